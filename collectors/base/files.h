@@ -1,0 +1,67 @@
+/*
+ * Bounded reads under a root. `how` is an enum root with any of the flags below.
+ * What a call returns lasts until the reader's next call, unless it says otherwise.
+ */
+#pragma once
+
+#include "collectors/base/buffer.h"
+#include "collectors/base/reading.h"
+#include "collectors/base/roots.h"
+
+#include <sys/stat.h>
+
+#define FILE_MAX_BYTES (64 * KIB)
+#define LARGE_FILE_MAX_BYTES (16 * MIB)
+
+enum {
+	ROOT_MASK = 3,
+	FILE_KEEP = 1 << 2,   /* read on every scrape, so the descriptor stays open */
+	FILE_LARGE = 1 << 3,  /* may reach LARGE_FILE_MAX_BYTES */
+	FILE_BINARY = 1 << 4, /* may hold NUL bytes */
+};
+
+struct kept_file;
+
+/* One thread's view of the roots. */
+struct reader {
+	const struct roots *roots;
+	struct buffer scratch;
+	struct kept_file *kept;
+	size_t kept_count, kept_next;
+};
+
+struct text {
+	char *data; /* never NULL, and ends in a NUL */
+	size_t size;
+	int error; /* an errno, or 0 */
+};
+
+struct names {
+	LIST(const char *) list;
+	int error;
+};
+
+struct text read_file(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
+struct reading read_count(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
+struct text read_link(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
+bool path_exists(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
+
+/* A folder's entries, in no order. They last as long as the arena. */
+struct names read_folder(struct reader *reader, struct arena *arena, unsigned how, const char *format, ...) PRINTF(4);
+
+/* Ends a round: closes the kept files that it did not read, and gives back a large scratch buffer. */
+void reader_tidy(struct reader *reader);
+void reader_close(struct reader *reader);
+
+/* The text of a file that holds one count. */
+struct reading text_count(struct text text);
+
+/* Why a file cannot be had, as a reading. */
+static inline struct reading unreadable(int error)
+{
+	return unknown(reason_from_errno(error));
+}
+
+/* Appends a file that the user named, which may be a pipe. Returns 0 or -errno; -EFBIG past the limit. */
+int read_path(const char *path, size_t limit, struct buffer *out);
+void close_fd(const int *fd);

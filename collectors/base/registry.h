@@ -1,0 +1,142 @@
+/*
+ * Everything that one scrape read, as the sources gave it. Each source fills one member.
+ *
+ * A source's result starts with its readings. If the source is off or stuck, those carry the reason
+ * and the rest is empty, so a list's first reading says whether the list is complete.
+ */
+#pragma once
+
+#include "collectors/base/arena.h"
+#include "collectors/base/reading.h"
+
+#define ADDRESS_BYTES 64
+
+enum device_kind { KIND_UNKNOWN, KIND_INTEGRATED, KIND_DISCRETE };
+
+struct identity {
+	struct reading state;
+	enum device_kind kind;
+	int gc_major, gc_minor; /* of an AMD graphics core; 0 if not told */
+	bool on_pci;
+	char address[ADDRESS_BYTES];
+	char driver[32], pci_id[12], render_node[24], arch[16], name[128];
+};
+
+struct card {
+	const char *name;   /* card1 */
+	const char *parent; /* where its `device` link points: the address, should the identity be stuck */
+	struct identity identity;
+	struct reading suspended;
+	struct reading gtt_size, gtt_used, vram_size, vram_used, visible_size, visible_used, userptr_used;
+};
+
+struct cards {
+	struct reading state;
+	LIST(struct card) list;
+};
+
+/* GPUs on the PCI bus, whether or not they have a card. */
+struct pci_gpus {
+	struct reading state;
+	LIST(struct identity) list;
+};
+
+struct meminfo {
+	struct reading total, free, available, cma_free, anon, shmem, swap_total, swap_free, gpu_reclaim;
+};
+
+struct ttm_limit {
+	struct reading bytes;
+	bool dkms; /* the limit is amdttm's, not ttm's */
+};
+
+struct kfd_node {
+	struct reading gpu_id, render_minor, target, slots, compute_units, pool_bytes;
+	char address[ADDRESS_BYTES];
+};
+
+struct kfd_topology {
+	struct reading state; /* unknown if some node could not be read */
+	LIST(struct kfd_node) nodes;
+};
+
+/* What one process has on one GPU. */
+struct kfd_use {
+	int pid;
+	int64_t gpu_id;
+	int queues;
+	struct reading device_bytes;
+};
+
+struct kfd_processes {
+	struct reading state;
+	LIST(struct kfd_use) uses;
+};
+
+struct vulkan_heap {
+	struct reading size, budget;
+	int index;
+	bool local;
+};
+
+struct vulkan_device {
+	char address[ADDRESS_BYTES], icd[48];
+	struct reading render_minor;
+	LIST(struct vulkan_heap) heaps;
+};
+
+struct vulkan_probe {
+	struct reading state;
+	struct reading ran_at; /* in seconds since 1970 */
+	LIST(struct vulkan_device) devices;
+};
+
+enum choice { CHOICE_UNSET, CHOICE_YES, CHOICE_NO };
+
+struct server_config {
+	const char *name, *kind, *url;
+	const char *token_file, *workload; /* NULL if not set */
+	enum choice igpu;
+};
+
+struct loaded_model {
+	const char *name, *family, *quantization;
+	struct reading size, gpu_size, context_tokens, expires_at;
+};
+
+struct server_reply {
+	struct reading state; /* of the list of models */
+	bool up;
+	const char *version;
+	LIST(struct loaded_model) models;
+};
+
+struct polled_server {
+	const struct server_config *config;
+	struct server_reply reply;
+};
+
+/* How the sources of one collector fared. */
+struct collector_result {
+	const char *name;
+	size_t known, unknown; /* readings */
+	enum reason reason;    /* of the first unknown one */
+	int64_t took_ns;
+};
+
+struct registry {
+	int64_t taken_at; /* in seconds since 1970 */
+	int64_t page_bytes;
+	const char *replay_of; /* NULL on a live machine */
+	struct cards cards;
+	struct pci_gpus pci_gpus;
+	struct meminfo meminfo;
+	struct reading oom_kills, stalled_us;
+	struct ttm_limit ttm_limit;
+	struct reading ttm_pool;
+	struct kfd_topology kfd_topology;
+	struct kfd_processes kfd_processes;
+	struct vulkan_probe vulkan;
+	LIST(struct polled_server) servers;
+	LIST(struct collector_result) collectors;
+};

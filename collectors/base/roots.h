@@ -1,0 +1,22 @@
+/* The folders that every read is relative to: the live machine's, or a tree that stands in. */
+#pragma once
+
+#include <stdbool.h>
+
+enum root { ROOT_FS, ROOT_SYS, ROOT_PROC, ROOT_REPLIES, ROOT_COUNT };
+
+/* Where each root lies inside a whole tree. */
+extern const char *const root_folders[ROOT_COUNT];
+
+struct roots {
+	const char *path[ROOT_COUNT]; /* ROOT_REPLIES is set only in a replay */
+	int fd[ROOT_COUNT];
+	bool kernel[ROOT_COUNT]; /* a real sysfs or procfs */
+};
+
+/* Opens each root once, so that it stays within reach after privileges are dropped. */
+int roots_open(struct roots *roots);
+
+/* Follows a tree that has been created or swapped since. */
+void roots_refresh(const struct roots *roots);
+void roots_close(struct roots *roots);

@@ -1,0 +1,130 @@
+#include "collectors/vulkan_dump.h"
+
+#include "collectors/base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#define MAX_HEAPS 16 /* VK_MAX_MEMORY_HEAPS */
+#define MAX_DEVICES 256
+
+struct parser {
+	struct arena *arena;
+	struct vulkan_probe *probe;
+	struct section {
+		bool open, software, in_heaps;
+		struct reading pci[4];
+		struct vulkan_device device;
+	} gpu;
+	int devices_with_heaps;
+};
+
+static const char *const pci_keys[] = { "pciDomain", "pciBus", "pciDevice", "pciFunction", NULL };
+
+static void close_section(struct parser *parser)
+{
+	struct section *gpu = &parser->gpu;
+	const struct reading *pci = gpu->pci;
+
+	/* Heaps that run into the end of the text may have lost some of their number, or their flags. */
+	if (gpu->in_heaps)
+		parser->probe->state = unknown(REASON_MALFORMED);
+	if (is_known(pci[0]) && is_known(pci[1]) && is_known(pci[2]) && is_known(pci[3]))
+		snprintf(gpu->device.address, sizeof(gpu->device.address), "%04x:%02x:%02x.%x", (unsigned)pci[0].value,
+			 (unsigned)pci[1].value, (unsigned)pci[2].value, (unsigned)pci[3].value);
+	FOR_EACH (heap, gpu->device.heaps)
+		heap->budget = reading_at_most(heap->budget, heap->size);
+	parser->devices_with_heaps += gpu->device.heaps.count > 0;
+	if (gpu->device.heaps.count && !gpu->software && !gpu->in_heaps && parser->probe->devices.count < MAX_DEVICES)
+		*PUSH(parser->arena, parser->probe->devices) = gpu->device;
+	*gpu = (struct section){ 0 };
+}
+
+static void set_icd(struct vulkan_device *device, const char *driver_id)
+{
+	static const char *const short_names[][2] = {
+		{ "MESA_RADV", "radv" },	 { "INTEL_OPEN_SOURCE_MESA", "anv" }, { "NVIDIA_PROPRIETARY", "nvidia" },
+		{ "AMD_OPEN_SOURCE", "amdvlk" }, { "MESA_NVK", "nvk" },
+	};
+
+	driver_id = after(driver_id, "DRIVER_ID_") ?: driver_id;
+	for (size_t i = 0; i < COUNT(short_names); i++)
+		if (after(driver_id, short_names[i][0]))
+			driver_id = short_names[i][1];
+	COPY(device->icd, driver_id);
+	for (char *c = device->icd; *c; c++)
+		*c = (char)tolower((unsigned char)*c);
+}
+
+/* Sizes go on in hex and in GiB; only the first number counts. */
+static struct reading first_number(const char *value)
+{
+	struct reading number = parse_leading(value, &value);
+
+	return *value == '\0' || isspace((unsigned char)*value) ? number : unknown(REASON_MALFORMED);
+}
+
+static void parse_heap_line(struct parser *parser, const char *key, const char *value)
+{
+	struct vulkan_device *device = &parser->gpu.device;
+
+	if (after(key, "memoryType")) {
+		parser->gpu.in_heaps = false;
+	} else if (after(key, "memoryHeaps[") && device->heaps.count < MAX_HEAPS) {
+		int index = (int)device->heaps.count;
+
+		*PUSH(parser->arena, device->heaps) = (struct vulkan_heap){
+			.index = index, .size = unknown(REASON_MALFORMED), .budget = unknown(REASON_UNSUPPORTED) };
+	} else if (device->heaps.count) {
+		struct vulkan_heap *heap = &device->heaps.at[device->heaps.count - 1];
+
+		if (equal(key, "size"))
+			heap->size = first_number(value);
+		else if (equal(key, "budget"))
+			heap->budget = first_number(value);
+		else if (strstr(key, "MEMORY_HEAP_DEVICE_LOCAL_BIT"))
+			heap->local = true;
+	}
+}
+
+static void parse_line(struct parser *parser, char *line)
+{
+	struct section *gpu = &parser->gpu;
+	char *key = trim(strsep(&line, "="));
+	const char *value = line ? trim(line) : "";
+
+	if (ends_with(key, ":"))
+		key[strlen(key) - 1] = '\0';
+	if (!line && numbered(key, "GPU") >= 0) {
+		close_section(parser);
+		gpu->open = true;
+	} else if (!gpu->open) {
+		return;
+	} else if (gpu->in_heaps) {
+		parse_heap_line(parser, key, value);
+	} else if (equal(key, "VkPhysicalDeviceMemoryProperties")) {
+		gpu->in_heaps = true;
+	} else if (equal(key, "deviceType")) {
+		gpu->software = ends_with(value, "CPU");
+	} else if (equal(key, "driverID")) {
+		set_icd(&gpu->device, value);
+	} else if (equal(key, "renderMinor")) {
+		gpu->device.render_minor = first_number(value);
+	} else if (after(key, "pci") && name_index(pci_keys, key) >= 0) {
+		gpu->pci[name_index(pci_keys, key)] = first_number(value);
+	}
+}
+
+void vulkan_dump_parse(char *text, struct arena *arena, struct vulkan_probe *probe)
+{
+	struct parser parser = { .arena = arena, .probe = probe };
+
+	probe->state = known(1);
+	text += skip_bom(text) - text;
+	for (char *line; (line = strsep(&text, "\n"));)
+		parse_line(&parser, line);
+	close_section(&parser);
+	/* Such as the output of --summary. */
+	if (parser.devices_with_heaps == 0)
+		probe->state = unknown(REASON_MALFORMED);
+}
