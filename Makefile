@@ -14,12 +14,17 @@ LINK = -pthread -Wl,--as-needed -Wl,-z,relro,-z,now $(shell pkg-config --libs $(
 SOURCES := $(sort $(shell find collectors adapters exporter -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/exporter/main.o,$(OBJECTS))
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 
 gpumem_exporter: $(BUILD)/gpumem_exporter
 	cp -f $< $@
 
 $(BUILD)/gpumem_exporter: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK)
+
+$(UNIT_OBJECTS): COMPILE += $(shell pkg-config --cflags check)
+$(BUILD)/unit_tests: $(UNIT_OBJECTS) $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK) $(shell pkg-config --libs check)
 
 $(BUILD)/%.o: %.c | libraries
 	@mkdir -p $(@D)
@@ -30,4 +35,71 @@ libraries:
 	@pkg-config --exists --print-errors $(PACKAGES) || \
 		{ echo "Libraries are missing. 'make run' and 'make test' install them." >&2; exit 1; }
 
--include $(OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
+
+# The targets that install packages build in a second make, which starts once the packages are there.
+JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-print-directory
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+NEED := scripts/install-packages
+WITH_PROGRAM = GPUMEM_EXPORTER=$(abspath $(BUILD))/gpumem_exporter
+SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+C_FILES = $(sort $(shell find collectors adapters exporter tests -name '*.[ch]'))
+SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' scripts .ci)
+
+.PHONY: run demo test test-build test-real bench lint format docs install clean
+
+run demo:
+	@$(NEED) build
+	@$(MAKE) $(PARALLEL) gpumem_exporter
+	./gpumem_exporter serve $(if $(filter demo,$@),--replay testdata/strix-halo) $(ARGS)
+
+# A sanitizer's exit status must not pass for one of the program's own.
+test: export ASAN_OPTIONS := exitcode=99
+test: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
+test:
+	@$(NEED) build test
+	@$(MAKE) $(PARALLEL) test-build
+	@$(MAKE) $(PARALLEL) test-build BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)'
+
+# Tests the one build in BUILD. Most end-to-end tests wait more than they compute, hence two to a core.
+test-build: $(BUILD)/gpumem_exporter $(BUILD)/unit_tests
+	$(BUILD)/unit_tests
+	$(WITH_PROGRAM) $(PYTHON) -m pytest -n $$((2 * $(JOBS))) tests/e2e $(ARGS)
+
+test-real:
+	@$(NEED) build test real
+	@$(MAKE) $(PARALLEL) $(BUILD)/gpumem_exporter
+	$(WITH_PROGRAM) $(PYTHON) -m pytest tests/real $(ARGS)
+
+bench:
+	@$(NEED) build bench
+	@$(MAKE) $(PARALLEL) $(BUILD)/gpumem_exporter
+	$(WITH_PROGRAM) PYTHONPATH=tests $(PYTHON) -m bench $(ARGS)
+
+lint:
+	@$(NEED) build lint
+	clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) -m flake8
+	shellcheck $(SHELL_FILES)
+	@$(MAKE) $(PARALLEL) --keep-going --output-sync $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+
+tidy/%: %
+	@echo clang-tidy $<
+	@clang-tidy --quiet $< -- $(COMPILE) -fno-caret-diagnostics
+
+format:
+	@$(NEED) lint
+	clang-format -i $(C_FILES)
+
+docs: $(BUILD)/gpumem_exporter
+	$< metrics --reference >$(BUILD)/metrics.md
+	mv $(BUILD)/metrics.md docs/metrics.md
+
+install: $(BUILD)/gpumem_exporter
+	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/gpumem_exporter"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/gpumem_exporter" README.md LICENSE
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/gpumem_exporter/docs" docs/*.md
+
+clean:
+	rm -rf $(BUILD) gpumem_exporter
