@@ -1,0 +1,29 @@
+"""Fixtures for every suite. Being here also puts `support` on the import path."""
+import pytest
+
+from support import REPO
+from support.machine import Machine
+from support.mock_server import MockServer, ollama_routes
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """A host with RAM and no GPU yet."""
+    return Machine(tmp_path / "machine")
+
+
+@pytest.fixture
+def ollama():
+    """A mock Ollama with no model loaded. Pass `ollama.flag` to the program."""
+    with MockServer(ollama_routes()) as server:
+        server.flag = f"--server=ollama={server.url}"
+        yield server
+
+
+@pytest.fixture
+def captures():
+    """Files from real machines. They are other people's, so they lie beside the repository."""
+    folder = REPO.parent / "shared/captures"
+    if not folder.is_dir():
+        pytest.skip("../shared/captures is not here")
+    return folder
