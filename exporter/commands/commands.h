@@ -1,0 +1,23 @@
+#pragma once
+
+#include "exporter/settings.h"
+
+enum exit_status {
+	STATUS_YES,   /* done, yes or healthy */
+	STATUS_NO,    /* no, problems found or failure */
+	STATUS_USAGE, /* a wrong call or file */
+	STATUS_UNKNOWN,
+};
+
+struct command {
+	const char *name, *help;
+	int (*run)(const struct settings *settings); /* returns an exit status */
+	bool keeps_running;
+};
+
+/* Ends with an empty one. The first runs when none is named. */
+extern const struct command commands[];
+
+int serve_command(const struct settings *settings);
+int metrics_command(const struct settings *settings);
+int status_command(const struct settings *settings);

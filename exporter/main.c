@@ -1,0 +1,64 @@
+#include "exporter/commands/commands.h"
+#include "exporter/options.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#define MAX_OPEN_FILES 65536
+
+/* Counters stay open between scrapes, and a machine with many GPUs has more than the usual 1024 allow. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= MAX_OPEN_FILES)
+		return;
+	limit.rlim_cur = limit.rlim_max < MAX_OPEN_FILES ? limit.rlim_max : MAX_OPEN_FILES;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int run(struct settings *settings)
+{
+	if (settings->help) {
+		options_help(settings, stdout);
+		return STATUS_YES;
+	}
+	if (settings->version) {
+		puts(PROGRAM " " VERSION);
+		return STATUS_YES;
+	}
+
+	int error = roots_open(&settings->sources.roots);
+
+	if (error) {
+		log_error("cannot open the folders to read: %s", strerror(-error));
+		return STATUS_NO;
+	}
+	return settings->command->run(settings);
+}
+
+int main(int argc, char **argv)
+{
+	static struct settings settings; /* a stuck worker thread may outlive main */
+	struct failure failure;
+
+	signal(SIGPIPE, SIG_IGN);
+	setlocale(LC_CTYPE, "");
+	raise_file_limit();
+	if (options_parse(&settings, argc, argv, &failure) < 0) {
+		log_error("%s", failure.text);
+		return STATUS_USAGE;
+	}
+	log_set_level(settings.log_level);
+
+	int status = run(&settings);
+
+	errno = EIO; /* stands for an earlier write's, which is lost */
+	if (fflush(stdout) != 0 || ferror(stdout)) {
+		log_error("cannot write to standard output: %s", strerror(errno));
+		return status ?: STATUS_NO;
+	}
+	return status;
+}

@@ -1,0 +1,27 @@
+/* What the command line and the configuration ask for. Nothing changes it once a command runs. */
+#pragma once
+
+#include "collectors/base/source.h"
+#include "exporter/config.h"
+
+struct collector_switch {
+	const struct collector *collector;
+	enum choice choice;
+};
+
+struct settings {
+	struct arena arena;
+	const struct command *command;
+	struct source_options sources;
+	struct config config;
+	LIST(struct collector_switch) switches; /* one for each collector and adapter */
+	LIST(const char *) server_flags;
+	enum log_level log_level;
+	int64_t timeout_ns;
+	const char *listen_address;
+	const char *config_file, *replay, *output; /* NULL if not set */
+	bool json, watch, reference, help, version;
+};
+
+/* `name` is a collector's or an adapter's. */
+bool collector_enabled(const struct settings *settings, const char *name);
