@@ -1,0 +1,61 @@
+"""This exporter and Debian's node_exporter on one tree, each scraped as Prometheus would."""
+import contextlib
+import gzip
+import http.client
+from urllib.parse import urlsplit
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from real.rigs.daemon import daemon, free_address
+from support.exporter import OPENMETRICS, serve
+
+HEADERS = {"Accept": f"{OPENMETRICS},text/plain;version=0.0.4;q=0.5", "Accept-Encoding": "gzip"}
+
+
+class Contender:
+    def __init__(self, pid, url):
+        self.pid = pid
+        self.connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=20)
+
+    def scrape(self):
+        self.connection.request("GET", "/metrics", headers=HEADERS)
+        reply = self.connection.getresponse()
+        body = reply.read()
+        assert (reply.status, reply.getheader("Content-Encoding"), reply.will_close) == (200, "gzip", False)
+        return body
+
+    def values(self, name, **labels):
+        families = text_string_to_metric_families(gzip.decompress(self.scrape()).decode())
+        return sorted(sample.value for family in families for sample in family.samples
+                      if sample.name == name and sample.labels.items() >= labels.items())
+
+
+def check(machine, ours, peer):
+    """A cheap scrape proves nothing unless it has the figures, and fresh ones: so the counters move first."""
+    for device in machine.devices:
+        device.gtt_used += 4096
+        device.counters(gtt_used=device.gtt_used)
+    used = sorted(device.gtt_used for device in machine.devices)
+    available = [machine.memory["MemAvailable"]]
+    assert ours.values("gpumem_device_used_bytes", region="gtt") == used
+    assert ours.values("gpumem_host_memory_available_bytes") == available
+    assert len(ours.values("gpumem_device_queue_slots")) == len(used)
+    assert peer.values("node_drm_memory_gtt_used_bytes") == used
+    assert peer.values("node_memory_MemAvailable_bytes") == available
+    assert len(peer.values("node_hwmon_temp_celsius", sensor="temp1")) == len(used)
+
+
+@contextlib.contextmanager
+def contenders(machine):
+    """Yields (ours, peer), and checks their answers before and after."""
+    address = free_address()
+    command = ["prometheus-node-exporter", f"--web.listen-address={address}",
+               "--web.disable-exporter-metrics",
+               f"--path.sysfs={machine.path}/sys", f"--path.procfs={machine.path}/proc",
+               "--collector.disable-defaults", "--collector.drm", "--collector.meminfo", "--collector.hwmon"]
+    url = f"http://{address}"
+    with serve(machine.flag) as server, daemon(command, url, machine.path.with_suffix(".log")) as process:
+        pair = Contender(server.process.pid, server.url), Contender(process.pid, url)
+        check(machine, *pair)
+        yield pair
+        check(machine, *pair)

@@ -1,0 +1,20 @@
+"""One table for every comparison."""
+ROW = "  {:<26}{:>17}{:>16}{:>12}  {}"
+
+
+def heading(peer="node_exporter"):
+    print(ROW.format("", "gpumem_exporter", peer, "ratio", "goal"))
+
+
+def _row(*cells, goal, met):
+    print(ROW.format(*cells, f"{goal}: {'met' if met else 'MISSED'}"), flush=True)
+
+
+def cpu_row(work, ours, peer, goal):
+    _row(work, f"{ours * 1e6:.0f} us", f"{peer * 1e6:.0f} us", f"{peer / ours:.1f}x less",
+         goal=f"{goal}x less", met=peer / ours >= goal)
+
+
+def memory_row(work, ours, peer, goal):
+    _row(work, f"{ours / 2**20:.1f} MiB", f"{peer / 2**20:.1f} MiB", f"{ours / peer:.0%}",
+         goal=f"{goal:.0%} or less", met=ours / peer <= goal)
