@@ -51,7 +51,7 @@ SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' scripts .ci)
 
 run demo:
 	@$(NEED) build
-	@$(MAKE) $(PARALLEL) gpumem_exporter
+	@$(MAKE) $(PARALLEL) --silent gpumem_exporter
 	./gpumem_exporter serve $(if $(filter demo,$@),--replay testdata/strix-halo) $(ARGS)
 
 # A sanitizer's exit status must not pass for one of the program's own.
