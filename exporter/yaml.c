@@ -40,6 +40,15 @@ static size_t event_line(const struct loader *loader)
 	return loader->event.start_mark.line + 1;
 }
 
+static size_t line_at(const struct loader *loader, size_t offset)
+{
+	size_t line = 1;
+
+	for (size_t i = 0; i < offset && i < loader->input->size; i++)
+		line += loader->input->data[i] == '\n';
+	return line;
+}
+
 static int next_event(struct loader *loader)
 {
 	const yaml_parser_t *parser = &loader->parser;
@@ -51,14 +60,19 @@ static int next_event(struct loader *loader)
 	size_t line = parser->problem_mark.line + 1;
 	const char *problem = parser->problem ?: strerror(ENOMEM);
 
-	if (parser->error == YAML_READER_ERROR) {
-		/* A bad byte comes with an offset and no line. */
-		for (size_t i = 0; i < parser->problem_offset && i < loader->input->size; i++)
-			line += loader->input->data[i] == '\n';
-		return refuse_at(loader->document, line, "%s; save the file as UTF-8 text", problem);
-	}
+	/* A bad byte comes with an offset and no line. */
+	if (parser->error == YAML_READER_ERROR)
+		return refuse_at(loader->document, line_at(loader, parser->problem_offset),
+				 "%s; save the file as UTF-8 text", problem);
 	if (parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer && *parser->buffer.pointer == '\t')
 		return refuse_at(loader->document, line, "found a tab; YAML is indented with spaces");
+
+	const char *odd = memmem(loader->input->data, loader->input->size, "\xc2\xa0", 2);
+
+	/* It comes with text copied from a web page, and cannot be seen. */
+	if (odd)
+		return refuse_at(loader->document, line, "%s; line %zu holds a no-break space", problem,
+				 line_at(loader, odd - loader->input->data));
 	if (parser->context)
 		return refuse_at(loader->document, line, "%s %s from line %zu", problem, parser->context,
 				 parser->context_mark.line + 1);
