@@ -1,0 +1,140 @@
+"""Ollama's loaded models, its claims, and what a bad reply costs."""
+import datetime
+import json
+import socket
+
+import pytest
+
+from support import GIB
+from support.exporter import metrics, serve, wait_for
+from support.mock_server import MockServer, hang, hang_up, ollama_model, ollama_routes, reply
+
+EXPIRY = datetime.datetime(2030, 1, 2, 3, 4, 5, tzinfo=datetime.timezone.utc).timestamp()
+
+
+def test_models_follow_the_server(machine, ollama):
+    with serve(machine.flag, ollama.flag) as server:
+        scrape = server.scrape()
+        assert (scrape.get("server_up", server="ollama"), scrape.get("server_models")) == (1, 0)
+        assert scrape.labels("server_info") == {"server": "ollama", "kind": "ollama", "version": "0.24.0"}
+        ollama.routes = ollama_routes(
+            ollama_model("a", 5000, size_vram=3000),
+            ollama_model("b", 70, expires_at="2030-01-02T05:34:05+02:30", context_length=512))
+        scrape = server.scrape()
+        assert scrape.get("server_models") == 2
+        assert scrape.by("model", "model_claimed_bytes") == {"a": 5000, "b": 70}
+        assert scrape.by("model", "model_claimed_gpu_bytes") == {"a": 3000, "b": 70}
+        assert scrape.by("model", "model_context_tokens") == {"a": 8192, "b": 512}
+        assert scrape.by("model", "model_expiry_timestamp_seconds") == pytest.approx(
+            {"a": EXPIRY, "b": EXPIRY}, abs=0.5)
+        ollama.routes = ollama_routes()
+        assert not server.scrape().find("model_info")
+    assert {request[:2] for request in ollama.requests} == {("GET", "/api/ps"), ("GET", "/api/version")}
+
+
+def test_captured_reply_with_a_model_kept_for_ever(captures, machine, ollama):
+    ollama.routes["/api/ps"] = (captures / "ollama/ps-two-keep-forever.json").read_bytes()
+    scrape = metrics(machine.flag, ollama.flag)
+    assert scrape.by("model", "model_claimed_host_bytes") == {"other:latest": 1279744, "tiny:latest": 1279744}
+    assert list(scrape.by("model", "model_expiry_timestamp_seconds")) == ["tiny:latest"]
+
+
+# The model claims 10 GiB in all.
+@pytest.mark.parametrize("gpus, carveout_gib, gpu_gib, igpu, expected", [
+    ("apu", 0, 6, None, 10 * GIB), ("intel", 0, 6, None, 10 * GIB),
+    ("discrete", 0, 6, None, 4 * GIB), ("nvidia", 0, 10, None, 0),
+    ("apu discrete", 0, 6, None, "ambiguous"), ("apu discrete", 0, 0, None, 10 * GIB),
+    ("apu discrete", 0, 6, "true", 10 * GIB), ("apu discrete", 0, 6, "false", 4 * GIB),
+    ("apu", 3, 6, None, 10 * GIB), ("apu", 4, 6, None, "ambiguous"), ("apu", 4, 0, None, 10 * GIB),
+])
+def test_claimed_host_bytes(machine, ollama, gpus, carveout_gib, gpu_gib, igpu, expected):
+    for gpu in gpus.split():
+        carveout = dict(vram_total=8 * GIB, vram_used=carveout_gib * GIB) if gpu == "apu" else {}
+        getattr(machine, gpu)(**carveout)
+    ollama.routes = ollama_routes(ollama_model(size=10 * GIB, size_vram=gpu_gib * GIB))
+    config = machine.write("config.yaml", f"servers:\n- name: big\n  kind: ollama\n  url: {ollama.url}\n"
+                           + (f"  igpu: {igpu}\n" if igpu else ""))
+    scrape = metrics(machine.flag, "--config.file", config)
+    assert scrape.get("model_claimed_host_bytes", server="big") == expected
+
+
+BAD_REPLIES = {
+    "401": (reply(status=401), 1, "denied"),
+    "403": (reply(status=403), 1, "denied"),
+    "404": (reply(status=404), 1, "bad_response"),
+    "500": (reply({"models": []}, status=500), 0, "bad_response"),
+    "redirect": (reply(status=302, headers={"Location": "/elsewhere"}), 1, "bad_response"),
+    "empty": (reply(b""), 1, "bad_response"),
+    "html": (reply(b"<html>"), 1, "bad_response"),
+    "truncated": (reply(b'{"models":[]}', headers={"Content-Length": 99}), 1, "bad_response"),
+    "huge": (reply(b'{"models":[]}' + b" " * 20000000, headers={"Content-Length": None}), 1, "bad_response"),
+    "deep": (reply(b"[" * 50000), 1, "bad_response"),
+    "array": (reply([]), 1, "bad_response"),
+    "no-list": (reply({}), 1, "bad_response"),
+    "list-is-text": (reply({"models": "none"}), 1, "bad_response"),
+    "entry-is-number": (reply({"models": [1]}), 1, "bad_response"),
+    "slow": (hang, 0, "timeout"),
+    "hang-up": (hang_up, 0, "unreachable"),
+}
+
+
+@pytest.mark.parametrize("case", BAD_REPLIES)
+def test_a_bad_reply_costs_only_that_server(machine, ollama, case):
+    route, up, reason = BAD_REPLIES[case]
+    machine.apu()
+    ollama.routes = ollama_routes(ollama_model())
+    with MockServer(ollama_routes(ollama_model("other"))) as good:
+        config = machine.write("config.yaml", json.dumps({"servers": [
+            {"name": "bad", "kind": "ollama", "url": ollama.url},
+            {"name": "good", "kind": "ollama", "url": good.url}]}))
+        with serve(machine.flag, "--config.file", config) as server:
+            assert server.scrape().by("server", "server_models") == {"bad": 1, "good": 1}
+            ollama.answer_all(route)
+            scrape = server.scrape()
+    assert scrape.by("server", "server_up") == {"bad": up, "good": 1}
+    assert scrape.by("server", "server_models") == {"bad": reason, "good": 1}
+    assert scrape.labels("model_claimed_bytes")["server"] == "good"
+    assert scrape.get("device_used_bytes", region="gtt") == 8 * GIB
+    assert not ollama.count("/elsewhere")
+
+
+def test_a_refused_connection_is_not_no_models(machine):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        scrape = metrics(machine.flag, f"--server=ollama=http://127.0.0.1:{deaf.getsockname()[1]}")
+    assert (scrape.get("server_up"), scrape.get("server_models")) == (0, "unreachable")
+
+
+@pytest.mark.parametrize("field, value, metric", [
+    ("size", "big", "model_claimed_bytes"), ("size", -1, "model_claimed_bytes"),
+    ("size_vram", [], "model_claimed_gpu_bytes"), ("expires_at", "soon", "model_expiry_timestamp_seconds")])
+def test_a_bad_field_costs_only_itself(machine, ollama, field, value, metric):
+    ollama.routes = ollama_routes({**ollama_model(), field: value})
+    scrape = metrics(machine.flag, ollama.flag)
+    assert scrape.get(metric) == "bad_response"
+    assert scrape.get("model_context_tokens") == 8192
+
+
+def test_after_three_failures_a_server_is_left_alone_for_a_while(machine, ollama):
+    ollama.answer_all(hang_up)
+    with serve(machine.flag, ollama.flag) as server:
+        for _ in range(8):
+            scrape = server.scrape()
+            assert (scrape.get("server_up"), scrape.get("server_models")) == (0, "unreachable")
+        assert ollama.count("/api/ps") == 3
+        ollama.routes = ollama_routes(ollama_model())
+        wait_for(lambda: server.scrape().get("server_models") == 1, seconds=31)
+
+
+def test_the_token_is_sent_to_the_server_alone(machine, ollama):
+    token = machine.write("token", "made-up-token\n")
+    config = machine.write("config.yaml", json.dumps(
+        {"servers": [{"name": "a", "kind": "ollama", "url": ollama.url + "/", "token_file": str(token)}]}))
+    with MockServer() as proxy, serve(
+            machine.flag, "--config.file", config, "--log.level=debug",
+            env={"http_proxy": proxy.url, "no_proxy": "", "NO_PROXY": ""}) as server:
+        assert server.scrape().get("server_models") == 0
+        shown = b"".join(server.request(path).body for path in ("/", "/metrics", "/api/v1/snapshot"))
+        assert "made-up-token" not in shown.decode() + server.log()
+    assert {request.headers["Authorization"] for request in ollama.requests} == {"Bearer made-up-token"}
+    assert not proxy.requests
