@@ -1,0 +1,200 @@
+#include "adapters/client.h"
+
+#include "collectors/base/clock.h"
+#include "collectors/base/text.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#define TOKEN_MAX_BYTES (8 * KIB)
+#define MARGIN_MS 50 /* lets a timeout be handed in before the scrape stops waiting */
+
+static void conclude(struct client *client, bool up, enum reason reason)
+{
+	client->up = up;
+	client->reason = reason;
+}
+
+static json_t *parse(struct client *client, const char *text, size_t size)
+{
+	json_t *reply = reply_parse(text, size);
+
+	conclude(client, true, reply ? REASON_NONE : REASON_BAD_RESPONSE);
+	return reply;
+}
+
+/* The reply to /api/ps is NAME/api_ps.json. */
+static json_t *ask_replay(struct client *client, const struct endpoint *endpoint)
+{
+	const char *folder = client->run->server->name;
+	struct text text = { .error = ENOENT };
+	char file[NAME_MAX_BYTES];
+
+	COPY(file, endpoint->path + 1);
+	for (char *slash = strchr(file, '/'); slash; slash = strchr(slash, '/'))
+		*slash = '_';
+	if (*folder && !strchr(folder, '/') && !equal(folder, ".."))
+		text = read_file(client->run->files, ROOT_REPLIES | FILE_LARGE | FILE_BINARY, "%s/%s.json",
+				 folder, file);
+	if (text.error == EFBIG)
+		conclude(client, true, REASON_BAD_RESPONSE);
+	else if (text.error)
+		conclude(client, false, REASON_UNREACHABLE);
+	return text.error ? NULL : parse(client, text.data, text.size);
+}
+
+/* libcurl's own limit ignores a reply that does not state its length. */
+static size_t receive(char *data, size_t size, size_t count, void *context)
+{
+	struct buffer *received = context;
+
+	if (received->size + size * count > REPLY_MAX_BYTES)
+		return 0;
+	buffer_add(received, data, size * count);
+	return received->failed ? 0 : size * count;
+}
+
+static bool curl_started;
+
+static void start_curl(void)
+{
+	curl_started = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+}
+
+static bool connection_open(struct connection *connection)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	if (connection->curl)
+		return true;
+	pthread_once(&once, start_curl);
+
+	CURL *curl = curl_started ? curl_easy_init() : NULL;
+
+	connection->curl = curl;
+	connection->post_headers = curl_slist_append(NULL, "Content-Type: application/json");
+	/* Without the empty proxy, http_proxy would get the token even for 127.0.0.1. Redirects are off by
+	 * default. */
+	if (!curl || !connection->post_headers || curl_easy_setopt(curl, CURLOPT_PROXY, "") ||
+	    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https") ||
+	    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L) ||
+	    curl_easy_setopt(curl, CURLOPT_USERAGENT, "gpumem_exporter/" VERSION) ||
+	    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive)) {
+		connection_close(connection);
+		return false;
+	}
+	return true;
+}
+
+void connection_close(struct connection *connection)
+{
+	curl_easy_cleanup(connection->curl);
+	curl_slist_free_all(connection->post_headers);
+	*connection = (struct connection){ 0 };
+}
+
+/* A line break in a token would start another header. */
+static bool is_token(const char *text)
+{
+	for (const char *at = text; *at; at++)
+		if (!isgraph((unsigned char)*at))
+			return false;
+	return *text != '\0';
+}
+
+/* Read for each request, so that a token can be replaced. While the file is unusable, the last good token
+ * stands. */
+static void load_token(CURL *curl, const char *path)
+{
+	CLEANUP(buffer_free) struct buffer contents = { 0 };
+
+	if (!path || read_path(path, TOKEN_MAX_BYTES, &contents) < 0)
+		return;
+
+	const char *token = skip_bom(trim(buffer_text(&contents)));
+
+	if (is_token(token) && curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token) == CURLE_OK)
+		curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+}
+
+static CURLcode set_method(const struct connection *connection, const struct endpoint *endpoint,
+			   const json_t *body)
+{
+	CURL *curl = connection->curl;
+
+	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, endpoint->post ? connection->post_headers : NULL);
+	if (!endpoint->post)
+		return curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+
+	char *text = json_dumps(body, JSON_COMPACT);
+	CURLcode code = text ? curl_easy_setopt(curl, CURLOPT_COPYPOSTFIELDS, text) : CURLE_OUT_OF_MEMORY;
+
+	free(text);
+	return code;
+}
+
+static CURLcode transfer(struct client *client, const struct endpoint *endpoint, const json_t *body,
+			 struct buffer *received, long *status)
+{
+	struct run *run = client->run;
+
+	if (!connection_open(client->connection))
+		return CURLE_OUT_OF_MEMORY;
+
+	CURL *curl = client->connection->curl;
+
+	load_token(curl, run->server->token_file);
+
+	long left_ms = ms_until(run->deadline_ns);
+	long timeout_ms = left_ms > 2L * MARGIN_MS ? left_ms - MARGIN_MS : left_ms / 2;
+
+	if (timeout_ms == 0) /* which libcurl takes for no limit */
+		return CURLE_OPERATION_TIMEDOUT;
+	if (set_method(client->connection, endpoint, body) ||
+	    curl_easy_setopt(curl, CURLOPT_URL,
+			     arena_printf(run->arena, "%s%s", run->server->url, endpoint->path)) ||
+	    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, timeout_ms) ||
+	    curl_easy_setopt(curl, CURLOPT_WRITEDATA, received))
+		return CURLE_OUT_OF_MEMORY;
+
+	CURLcode code = curl_easy_perform(curl);
+
+	curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, status);
+	return code;
+}
+
+static json_t *ask_network(struct client *client, const struct endpoint *endpoint, const json_t *body)
+{
+	CLEANUP(buffer_free) struct buffer received = { 0 };
+	long status = 0;
+	CURLcode code = transfer(client, endpoint, body, &received, &status);
+
+	if (code == CURLE_OPERATION_TIMEDOUT)
+		conclude(client, false, REASON_TIMEOUT);
+	else if (status == 0)
+		conclude(client, false, code == CURLE_OUT_OF_MEMORY ? REASON_INCOMPLETE : REASON_UNREACHABLE);
+	else if (status == 401 || status == 403)
+		conclude(client, true, REASON_DENIED);
+	else if (status != 200 || code != CURLE_OK)
+		conclude(client, status < 500,
+			 REASON_BAD_RESPONSE); /* a proxy says 502 for a server that is down */
+	else
+		return parse(client, buffer_text(&received), received.size);
+	return NULL;
+}
+
+json_t *client_ask(struct client *client, size_t endpoint, const json_t *body)
+{
+	for (size_t i = 0; i <= endpoint; i++) {
+		if (!client->endpoints[i].path) {
+			client->reason = REASON_UNSUPPORTED;
+			return NULL;
+		}
+	}
+	if (client->run->options->roots.path[ROOT_REPLIES])
+		return ask_replay(client, &client->endpoints[endpoint]);
+	return ask_network(client, &client->endpoints[endpoint], body);
+}

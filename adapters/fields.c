@@ -1,0 +1,92 @@
+#include "adapters/fields.h"
+
+#include <string.h>
+#include <time.h>
+
+/* jansson spends some 200 bytes on each `{}` and a stack frame on each level, so a cap on bytes bounds too
+ * little. */
+static bool within_limits(const char *text, size_t size)
+{
+	int values = 0, depth = 0;
+	bool quoted = false;
+
+	if (size > REPLY_MAX_BYTES)
+		return false;
+	for (size_t i = 0; i < size && values <= REPLY_MAX_VALUES; i++) {
+		char c = text[i];
+
+		if (c == '"') {
+			quoted = !quoted;
+		} else if (quoted) {
+			i += c == '\\';
+		} else {
+			bool opens = c == '{' || c == '[';
+
+			values += opens || c == ',';
+			depth += opens - (c == '}' || c == ']');
+			if (depth > REPLY_MAX_DEPTH)
+				return false;
+		}
+	}
+	return values <= REPLY_MAX_VALUES;
+}
+
+json_t *reply_parse(const char *text, size_t size)
+{
+	/* As integers, one number past 64 bits would fail the whole reply. */
+	return within_limits(text, size) ? json_loadb(text, size, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+}
+
+void reply_free(json_t **reply)
+{
+	json_decref(*reply);
+}
+
+const char *field_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text && *text ? text : NULL;
+}
+
+struct reading field_count(const json_t *object, const char *key)
+{
+	const json_t *field = json_object_get(object, key);
+	double number = json_number_value(field);
+
+	if (!field)
+		return unknown(REASON_ABSENT);
+	if (!json_is_number(field) || number < 0 || number > (double)READING_MAX ||
+	    number != (double)(int64_t)number)
+		return unknown(REASON_BAD_RESPONSE);
+	return known((int64_t)number);
+}
+
+/* Negative for text that is not a time. */
+static int64_t parse_time(const char *text)
+{
+	struct tm date = { 0 }, zone = { 0 };
+
+	text = strptime(text, "%Y-%m-%dT%H:%M:%S", &date);
+	if (text && *text == '.')
+		text += 1 + strspn(text + 1, "0123456789");
+	text = text ? strptime(text, "%z", &zone) : NULL;
+	if (!text || *text)
+		return -1;
+
+	int day = date.tm_mday;
+	int64_t seconds = timegm(&date);
+
+	/* timegm carries 30 February over into March. */
+	return date.tm_mday == day ? seconds - zone.tm_gmtoff : -1;
+}
+
+struct reading field_time(const json_t *object, const char *key)
+{
+	if (!json_object_get(object, key))
+		return unknown(REASON_ABSENT);
+
+	int64_t seconds = parse_time(field_text(object, key) ?: "");
+
+	return seconds < 0 ? unknown(REASON_BAD_RESPONSE) : known(seconds);
+}

@@ -1,0 +1,44 @@
+/* What polling any server involves: the back-off, the cached version, and a clean list of models. */
+#pragma once
+
+#include "adapters/client.h"
+#include "collectors/base/text.h"
+
+#define MODELS_MAX 1000
+
+/* What is particular to one kind of server. */
+struct adapter {
+	const struct endpoint *endpoints;
+	size_t models_endpoint; /* its answer decides whether the server is up */
+	/* Calls add_model for each loaded model. False if the reply has the wrong shape. */
+	bool (*read_models)(struct client *client, const json_t *json, struct server_reply *reply);
+	size_t version_endpoint;
+	const char *version_key; /* NULL if the server tells no version */
+};
+
+struct poll_state {
+	struct connection connection;
+	int failures;	    /* polls in a row that found the server down */
+	enum reason reason; /* of the last of those */
+	int64_t retry_ns, version_due_ns;
+	char version[NAME_MAX_BYTES];
+};
+
+void poll_server(const struct adapter *adapter, struct run *run, struct server_reply *reply);
+void poll_release(void *state);
+
+/* Copies and cleans the model's texts, which may be NULL. False if it has no name or is one too many. */
+bool add_model(struct client *client, struct server_reply *reply, struct loaded_model model);
+
+/* A collector's `sources`, given a function that calls poll_server. */
+#define POLLED_BY(function)                                                                                  \
+	(const struct source[])                                                                              \
+	{                                                                                                    \
+		{ .read = (function),                                                                        \
+		  .scope = SCOPE_SERVER,                                                                     \
+		  FILLS(struct polled_server, reply, 1),                                                     \
+		  .state_size = sizeof(struct poll_state),                                                   \
+		  .release = poll_release,                                                                   \
+		  .waits = true },                                                                           \
+			{ 0 },                                                                               \
+	}
