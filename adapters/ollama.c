@@ -57,8 +57,13 @@ static void poll_ollama(struct run *run, void *reply)
 	poll_server(&ollama, run, reply);
 }
 
+static const struct source sources[] = {
+	{ .read = poll_ollama, POLLS_SERVER },
+	{ NULL },
+};
+
 const struct collector ollama_collector = {
 	.name = "ollama",
-	.help = "Models loaded in the configured Ollama servers",
-	.sources = POLLED_BY(poll_ollama),
+	.help = "models loaded in Ollama servers",
+	.sources = sources,
 };

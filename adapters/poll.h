@@ -30,15 +30,7 @@ void poll_release(void *state);
 /* Copies and cleans the model's texts, which may be NULL. False if it has no name or is one too many. */
 bool add_model(struct client *client, struct server_reply *reply, struct loaded_model model);
 
-/* A collector's `sources`, given a function that calls poll_server. */
-#define POLLED_BY(function)                                                                                  \
-	(const struct source[])                                                                              \
-	{                                                                                                    \
-		{ .read = (function),                                                                        \
-		  .scope = SCOPE_SERVER,                                                                     \
-		  FILLS(struct polled_server, reply, 1),                                                     \
-		  .state_size = sizeof(struct poll_state),                                                   \
-		  .release = poll_release,                                                                   \
-		  .waits = true },                                                                           \
-			{ 0 },                                                                               \
-	}
+/* The rest of a source whose `read` calls poll_server. */
+#define POLLS_SERVER                                                                                         \
+	.scope = SCOPE_SERVER, FILLS(struct polled_server, reply, 1), .waits = true,                         \
+	.state_size = sizeof(struct poll_state), .release = poll_release

@@ -69,6 +69,10 @@ BAD_REPLIES = {
     "truncated": (reply(b'{"models":[]}', headers={"Content-Length": 99}), 1, "bad_response"),
     "huge": (reply(b'{"models":[]}' + b" " * 20000000, headers={"Content-Length": None}), 1, "bad_response"),
     "deep": (reply(b"[" * 50000), 1, "bad_response"),
+    "deep-and-whole": (reply(b'{"models":[],"x":' + b"[" * 32 + b"]" * 32 + b"}"), 1, "bad_response"),
+    "many-values": (reply({"models": [], "x": [{}] * 20000}), 1, "bad_response"),
+    "many-models": (reply({"models": [{"name": str(n)} for n in range(1001)]}), 1, "bad_response"),
+    "no-name": (reply({"models": [ollama_model(), {"size": 1}]}), 1, "bad_response"),
     "array": (reply([]), 1, "bad_response"),
     "no-list": (reply({}), 1, "bad_response"),
     "list-is-text": (reply({"models": "none"}), 1, "bad_response"),
@@ -107,12 +111,67 @@ def test_a_refused_connection_is_not_no_models(machine):
 
 @pytest.mark.parametrize("field, value, metric", [
     ("size", "big", "model_claimed_bytes"), ("size", -1, "model_claimed_bytes"),
+    ("size", 1.5, "model_claimed_bytes"), ("size", 2 ** 64, "model_claimed_bytes"),
+    ("expires_at", "2030-02-30T00:00:00Z", "model_expiry_timestamp_seconds"),
+    ("expires_at", "2030-01-02T03:04:05", "model_expiry_timestamp_seconds"),
     ("size_vram", [], "model_claimed_gpu_bytes"), ("expires_at", "soon", "model_expiry_timestamp_seconds")])
 def test_a_bad_field_costs_only_itself(machine, ollama, field, value, metric):
     ollama.routes = ollama_routes({**ollama_model(), field: value})
     scrape = metrics(machine.flag, ollama.flag)
     assert scrape.get(metric) == "bad_response"
     assert scrape.get("model_context_tokens") == 8192
+
+
+def test_brackets_in_text_count_towards_no_limit(machine, ollama):
+    ollama.routes = ollama_routes(ollama_model(note='"' + "[," * 30000))
+    assert metrics(machine.flag, ollama.flag).get("server_models") == 1
+
+
+def test_models_whose_names_clean_alike_are_merged(machine, ollama):
+    ollama.routes = ollama_routes(
+        ollama_model("a\x01", 100, expires_at="2029-01-01T00:00:00Z"),
+        ollama_model("a\x02", 20, context_length=512))
+    scrape = metrics(machine.flag, ollama.flag)
+    assert scrape.by("model", "model_claimed_bytes") == {"a\ufffd": 120}
+    assert scrape.get("model_expiry_timestamp_seconds") == EXPIRY
+    assert scrape.get("model_context_tokens") == "ambiguous"
+
+
+def test_the_connection_and_the_version_are_kept_while_the_server_is_up(machine, ollama):
+    peers = set()
+
+    def keep_alive(handler):
+        peers.add(handler.client_address)
+        reply({"models": []}, headers={"Connection": None})(handler)
+
+    ollama.routes["/api/ps"] = keep_alive
+    with serve(machine.flag, ollama.flag) as server:
+        server.scrape()
+        peers.clear()
+        for _ in range(3):
+            assert server.scrape().labels("server_info")["version"] == "0.24.0"
+        assert (len(peers), ollama.count("/api/version")) == (1, 1)
+        ollama.answer_all(hang_up)
+        assert server.scrape().get("server_up") == 0
+        ollama.routes = {**ollama_routes(), "/api/version": {"version": "0.25.0"}}
+        assert server.scrape().labels("server_info")["version"] == "0.25.0"
+
+
+def test_a_missing_version_costs_no_models(machine, ollama):
+    ollama.routes = {"/api/ps": {"models": [ollama_model()]}}
+    scrape = metrics(machine.flag, ollama.flag)
+    assert (scrape.get("server_up"), scrape.get("server_models")) == (1, 1)
+
+
+@pytest.mark.parametrize("name, models", [
+    ("a", 0), ("..", "unreachable"), ("../outside", "unreachable"), ("a/../..", "unreachable")])
+def test_a_replayed_name_stays_in_its_folder(tmp_path, ollama, name, models):
+    for folder in "servers/a", "outside", ".":
+        (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+        (tmp_path / folder / "api_ps.json").write_text('{"models": []}')
+    (tmp_path / "config.yaml").write_text(
+        json.dumps({"servers": [{"name": name, "kind": "ollama", "url": ollama.url}]}))
+    assert metrics("--replay", tmp_path).get("server_models") == models
 
 
 def test_after_three_failures_a_server_is_left_alone_for_a_while(machine, ollama):
@@ -138,3 +197,14 @@ def test_the_token_is_sent_to_the_server_alone(machine, ollama):
         assert "made-up-token" not in shown.decode() + server.log()
     assert {request.headers["Authorization"] for request in ollama.requests} == {"Bearer made-up-token"}
     assert not proxy.requests
+
+
+def test_a_token_can_be_replaced_but_not_by_a_header(machine, ollama):
+    token = machine.write("token", "first")
+    config = machine.write("config.yaml", json.dumps(
+        {"servers": [{"kind": "ollama", "url": ollama.url, "token_file": str(token)}]}))
+    with serve(machine.flag, "--config.file", config) as server:
+        for text, sent in ("first", "first"), ("second\r\n", "second"), ("third\r\nX-More: 1", "second"):
+            token.write_text(text)
+            server.scrape()
+            assert ollama.requests[-1].headers["Authorization"] == f"Bearer {sent}"
