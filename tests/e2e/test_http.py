@@ -1,16 +1,23 @@
 """Serving: formats, compression, connections, routes and the deadline."""
 import concurrent.futures
+import contextlib
 import gzip
+import http.client
 import json
+import re
+import signal
 import socket
 import time
+from pathlib import Path
 
 import pytest
 
 from support import GIB
-from support.exporter import OPENMETRICS, run, serve, snapshot
+from support.exporter import OPENMETRICS, run, serve, snapshot, wait_for
 from support.mock_server import reply
 from support.scrape import Scrape
+
+MAX_CLIENTS = 256
 
 
 @pytest.fixture
@@ -18,6 +25,23 @@ def server(machine):
     machine.apu()
     with serve(machine.flag, command=()) as server:
         yield server
+
+
+def send(server, data):
+    client = socket.create_connection(("127.0.0.1", server.port), timeout=20)
+    client.sendall(data)
+    return client
+
+
+def receive(client):
+    response = http.client.HTTPResponse(client)
+    response.begin()
+    response.body = response.read()
+    return response
+
+
+def get(path, *headers):
+    return "\r\n".join([f"GET {path} HTTP/1.1", "Host: localhost", *headers, "", ""]).encode()
 
 
 def test_the_format_follows_accept(server):
@@ -72,6 +96,83 @@ def test_a_client_that_talks_nonsense_or_stalls_stops_nobody(server):
         assert server.scrape().get("host_memory_size_bytes") == 64 * GIB
 
 
+@pytest.mark.parametrize("request_bytes, status", [
+    pytest.param(get("http://localhost/metrics"), 200, id="whole URL"),
+    pytest.param(b"GET /metrics HTTP/1.0\r\n\r\n", 200, id="HTTP 1.0"),
+    pytest.param(get("/metrics", "Content-Length: 0"), 200, id="empty body"),
+    pytest.param(get("/metrics", "Content-Length: 1000000000"), 400, id="body"),
+    pytest.param(get("/metrics", "Transfer-Encoding: chunked"), 400, id="chunked body"),
+    pytest.param(get("/metrics", "Cookie: " + "x" * 40000), 431, id="long header"),
+])
+def test_unusual_requests(server, request_bytes, status):
+    with send(server, request_bytes) as client:
+        assert receive(client).status == status
+
+
+def test_repeated_headers_all_count(server):
+    with send(server, get("/metrics", "Accept: text/plain;q=0.1", f"Accept: {OPENMETRICS}")) as client:
+        assert receive(client).body.endswith(b"# EOF\n")
+
+
+def test_a_browser_is_told_to_run_and_guess_nothing(server):
+    policy = server.request("/").headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy and "script-src" not in policy
+    for path in "/", "/metrics", "/api/v1/snapshot", "/-/healthy", "/nothing":
+        assert server.request(path).headers["X-Content-Type-Options"] == "nosniff", path
+
+
+@pytest.mark.parametrize("count", [200, 600])
+def test_trickling_clients_lock_no_scraper_out(server, count):
+    def scrape_thrice(_):
+        with server.connect() as connection:
+            for _ in range(3):
+                connection.request("GET", "/metrics")
+                response = connection.getresponse()
+                assert response.status == 200 and b"gpumem_device_used_bytes{" in response.read()
+
+    server.scrape()
+    before = server.count("fd")
+    with contextlib.ExitStack() as stack, concurrent.futures.ThreadPoolExecutor(50) as pool:
+        slow = [stack.enter_context(send(server, b"GET /metrics HTTP/1.1\r\nX-Slow: ")) for _ in range(count)]
+        scrapes = pool.map(scrape_thrice, range(50))
+        for client in slow * 3:
+            with contextlib.suppress(ConnectionError):
+                client.send(b"x")
+        list(scrapes)
+        wait_for(lambda: server.count("fd") <= before + MAX_CLIENTS)
+        slow[-1].sendall(b"\r\nHost: localhost\r\n\r\n")
+        assert receive(slow[-1]).status == 200, "the oldest make room, not the newest"
+
+
+def test_a_waiting_scrape_is_never_evicted(machine):
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(machine.hanging("proc/vmstat"))
+        server = stack.enter_context(serve(machine.flag, "--scrape.timeout=60s"))
+        waiting = stack.enter_context(send(server, get("/metrics")))
+        assert server.request("/-/healthy").status == 200
+        idle = [stack.enter_context(send(server, b"")) for _ in range(MAX_CLIENTS + 1)]
+        assert idle[0].recv(1) == b""
+        # This one ends the round that the first is waiting for, and wants another body from it.
+        hurried = server.request("/metrics", {"X-Prometheus-Scrape-Timeout-Seconds": "0.1",
+                                              "Accept": OPENMETRICS, "Accept-Encoding": "gzip"})
+        assert Scrape(gzip.decompress(hurried.body), True).get("host_oom_kills_total") == "timeout"
+        assert Scrape(receive(waiting).body).get("host_oom_kills_total") == "timeout"
+
+
+def test_an_idle_exporter_sleeps(server):
+    def switches():
+        tasks = Path(f"/proc/{server.process.pid}/task").glob("*/status")
+        return [re.findall(r"ctxt_switches:\s*(\d+)", task.read_text()) for task in tasks]
+
+    def sleeps_through_a_second():
+        before = switches()
+        time.sleep(1.1)
+        return switches() == before
+
+    server.scrape()
+    wait_for(sleeps_through_a_second)
+
+
 def test_scrapes_leak_no_descriptors(server):
     server.scrape()
     before = server.count("fd")
@@ -118,13 +219,24 @@ def test_overlapping_scrapes_share_one_collection(machine, ollama):
     assert ollama.count("/api/ps") == 1
 
 
-def test_sigterm_while_a_scrape_waits(machine):
-    with machine.hanging("proc/vmstat"), socket.socket() as client:
-        with serve(machine.flag, "--scrape.timeout=60s") as server:
-            client.connect(("127.0.0.1", server.port))
-            client.sendall(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n")
-            assert server.request("/-/healthy").status == 200
-        assert server.process.returncode == 0
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_while_a_scrape_waits(machine, stop):
+    with machine.hanging("proc/vmstat"), serve(machine.flag, "--scrape.timeout=60s") as server, \
+            send(server, get("/metrics")) as client:
+        assert server.request("/-/healthy").status == 200
+        server.process.send_signal(stop)
+        assert receive(client).status == 503
+        assert server.process.wait(timeout=15) == 0
+
+
+@pytest.mark.parametrize("address, cause", [
+    ("10488", "port is missing"), ("[::1]", "port is missing"), ("::1:80", "brackets"), ("[]:80", "brackets"),
+    ("127.0.0.1:", "0 to 65535"), ("127.0.0.1:-1", "0 to 65535"), ("[::1]:65536", "0 to 65535"),
+    pytest.param("x" * 256 + ":80", "255 bytes", id="long"),
+])
+def test_a_bad_address_is_explained(machine, address, cause):
+    stderr = run(machine.flag, f"--web.listen-address={address}", status=2).stderr
+    assert f"'{address}'" in stderr and cause in stderr
 
 
 def test_a_taken_port_is_named(server, machine):

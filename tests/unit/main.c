@@ -17,6 +17,7 @@ static const struct {
 	{ "vulkan_dump", vulkan_dump_tests },
 	{ "config", config_tests },
 	{ "options", options_tests },
+	{ "negotiation", negotiation_tests },
 };
 
 struct arena scratch;

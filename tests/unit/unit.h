@@ -41,3 +41,4 @@ void collector_tests(TCase *tests);
 void vulkan_dump_tests(TCase *tests);
 void config_tests(TCase *tests);
 void options_tests(TCase *tests);
+void negotiation_tests(TCase *tests);

@@ -1,0 +1,27 @@
+/* Responses: their bodies, compression and headers. */
+#pragma once
+
+#include "exporter/http/routes.h"
+
+#include <microhttpd.h>
+
+/* All that a body depends on, apart from the snapshot. */
+struct variant {
+	const struct representation *representation;
+	bool gzip;
+};
+
+/* What is kept from one round to the next. Starts zeroed. */
+struct renderer {
+	struct buffer plain;
+	size_t last_plain_size;
+	struct libdeflate_compressor *compressor;
+};
+
+/* Any number of connections may queue the response. NULL if memory runs out: a body is whole or not sent. */
+struct MHD_Response *render(struct renderer *renderer, const struct snapshot *snapshot,
+			    struct variant variant);
+void renderer_free(struct renderer *renderer);
+
+/* Queues a line of plain text, which must be a constant. */
+enum MHD_Result reply_text(struct MHD_Connection *connection, unsigned status, const char *text);
