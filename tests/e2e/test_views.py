@@ -5,11 +5,14 @@ import json
 import os
 import pty
 import re
+import signal
+import subprocess
+import termios
 
 import pytest
 
 from support import GIB
-from support.exporter import metrics, run, serve, snapshot
+from support.exporter import BINARY, metrics, run, serve, snapshot, wait_for
 from support.mock_server import ollama_model, ollama_routes
 
 
@@ -87,6 +90,75 @@ def test_colour_only_on_a_terminal_that_wants_it(machine):
     plain = on_a_terminal("status", machine.flag, env={"NO_COLOR": "1"})
     assert re.sub(r"\x1b\[[\d;]*m", "", coloured) == plain
     assert "\x1b" not in run("status", machine.flag).stdout
+
+
+@pytest.mark.parametrize("locale, full, empty", [("C.UTF-8", "█", "░"), ("C", "#", ".")])
+def test_a_bar_shows_the_share_in_use_in_what_the_locale_has(machine, locale, full, empty):
+    machine.apu(gtt_used=24 * GIB, gtt_total=32 * GIB).write("product_name", "Radéon\n")
+    status = run("status", machine.flag, env={"LC_ALL": locale}).stdout
+    assert f" {full * 15}{empty * 5}  75% " in status
+    assert status.isascii() == (locale == "C")
+
+
+def test_what_does_not_apply_is_left_out(machine):
+    machine.discrete()
+    machine.meminfo(SwapTotal=0, SwapFree=0)
+    for text in both_views(machine.flag):
+        assert "VRAM" in text
+        for word in "Carve-out", "Swap", "Replay", "Server", "make demo":
+            assert word not in text
+
+
+def test_gpus_that_cannot_be_listed_are_not_called_missing(machine):
+    machine.apu()
+    for text in both_views(machine.flag, "--no-collector.drm"):
+        assert "unknown (disabled)" in text and "make demo" not in text
+
+
+def test_models_that_are_unknown_are_not_called_none(machine, ollama):
+    assert "No model is loaded" in run("status", machine.flag, ollama.flag).stdout
+    ollama.routes = {"/api/ps": {"models": "none"}}
+    status = run("status", machine.flag, ollama.flag).stdout
+    assert "Loaded models: unknown (bad_response)" in status and "No model is loaded" not in status
+
+
+@contextlib.contextmanager
+def watching(machine, stdout):
+    with subprocess.Popen([BINARY, "status", "--watch", machine.flag], stdout=stdout,
+                          env={**os.environ, "TERM": "xterm"}) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_watch_redraws_within_the_window_until_interrupted(machine):
+    def shown():
+        with contextlib.suppress(BlockingIOError):
+            output.extend(os.read(ours, 65536))
+        return output
+
+    device, output = machine.apu(gtt_used=3 * GIB), bytearray()
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (6, 100))
+    os.set_blocking(ours, False)
+    with open(ours), open(theirs), watching(machine, theirs) as process:
+        wait_for(lambda: b" 3.0 GiB" in shown())
+        device.counters(gtt_used=5 * GIB)
+        wait_for(lambda: b" 5.0 GiB" in shown())
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=15) == 0
+    first_frame = output.split(b"\x1b[H")[1]
+    assert first_frame.count(b"\n") == 5 and b"more below" in first_frame
+
+
+def test_watch_into_a_pipe_is_plain_and_ends_with_its_reader(machine):
+    machine.apu()
+    with watching(machine, subprocess.PIPE) as process:
+        line = process.stdout.readline()
+        assert line and b"\x1b" not in line
+        process.stdout.close()
+        assert process.wait(timeout=15) == 1
 
 
 def test_names_from_outside_stay_text(machine, ollama):
