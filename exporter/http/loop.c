@@ -8,6 +8,7 @@
 /* With those that wait for a round. Any more stay in the kernel's queue until that round ends. */
 #define MAX_CONNECTIONS (2 * MAX_CLIENTS)
 #define MAX_HEADER_BYTES ((size_t)32 * 1024)
+#define MAX_RUNS_A_TURN 3
 #define IDLE_SECONDS 300 /* longer than any usual scrape interval, so that a scraper keeps its connection */
 
 static struct MHD_Daemon *start_daemon(struct service *service, int listen_fd)
@@ -39,6 +40,18 @@ static int wait_ms(struct MHD_Daemon *daemon, const struct clients *clients, int
 	return round_ms >= 0 && (unsigned)round_ms < daemon_ms ? round_ms : (int)daemon_ms;
 }
 
+/* After a reply the daemon has work for two more runs, and a poll between them would only cost time. */
+static void run_daemon(struct MHD_Daemon *daemon, struct clients *clients)
+{
+	int runs = 0;
+
+	do {
+		clients->one_left = false;
+		MHD_run(daemon);
+		clients_evict(clients);
+	} while (++runs < MAX_RUNS_A_TURN && wait_ms(daemon, clients, -1) == 0);
+}
+
 static int run_loop(struct MHD_Daemon *daemon, struct service *service, int stop_fd)
 {
 	enum { STOP, HTTP, ROUND };
@@ -63,9 +76,7 @@ static int run_loop(struct MHD_Daemon *daemon, struct service *service, int stop
 		if ((watched[ROUND].revents || scraper_wait_ms(service->scraper) == 0) &&
 		    scraper_poll(service->scraper))
 			requests_answer(service);
-		service->clients.one_left = false;
-		MHD_run(daemon);
-		clients_evict(&service->clients);
+		run_daemon(daemon, &service->clients);
 	}
 }
 
