@@ -130,7 +130,11 @@ static void add_heaps(struct document *doc, const struct snapshot *snapshot, con
 		probed = arena_printf(
 			&doc->arena, "vulkaninfo, %s ago",
 			span_words(doc, reading_less(snapshot->taken_at, snapshot->vulkan_probed_at).value));
-	add_if_unknown(doc, "Vulkan heaps", device->heaps_state);
+	if (device->heaps_state.reason == REASON_DISABLED) /* the default, so no cause for alarm */
+		add_line(doc, TONE_QUIET,
+			 "Vulkan heaps: unknown (disabled); --collector.vulkaninfo reads them");
+	else
+		add_if_unknown(doc, "Vulkan heaps", device->heaps_state);
 	ADD_TABLE(doc, "Vulkan heap", "Kind", ">Size", ">Budget", "Source");
 	FOR_EACH (heap, device->heaps)
 		ADD_ROW(doc,
