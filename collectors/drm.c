@@ -6,6 +6,19 @@
 #include <errno.h>
 #include <stdio.h>
 
+/* A card's link ends in PARENT/drm/CARD. A tree that was copied may have kept only the `device` link. */
+static const char *parent_name(struct run *run, const char *card)
+{
+	char *path = read_link(run->files, ROOT_SYS, "class/drm/%s", card).data,
+	     *end = strstr(path, "/drm/card");
+
+	if (end)
+		*end = '\0';
+	else
+		path = read_link(run->files, ROOT_SYS, CARD_DEVICE, card).data;
+	return arena_string(run->arena, base_name(path));
+}
+
 static void list_cards(struct run *run, void *result)
 {
 	struct cards *cards = result;
@@ -15,7 +28,9 @@ static void list_cards(struct run *run, void *result)
 	struct names entries = read_folder(run->files, run->arena, ROOT_SYS, "class/drm");
 
 	/* The class does not exist until some DRM driver is loaded. */
-	cards->state = entries.error && reason_from_errno(entries.error) != REASON_ABSENT ? unreadable(entries.error) : known(1);
+	cards->state = entries.error && reason_from_errno(entries.error) != REASON_ABSENT
+			       ? unreadable(entries.error)
+			       : known(1);
 	FOR_EACH (name, entries.list) {
 		if (numbered(*name, "card") < 0)
 			continue;
@@ -23,7 +38,7 @@ static void list_cards(struct run *run, void *result)
 		struct card *card = PUSH(run->arena, cards->list);
 
 		card->name = *name;
-		card->parent = arena_string(run->arena, base_name(read_link(run->files, ROOT_SYS, CARD_DEVICE, *name).data));
+		card->parent = parent_name(run, *name);
 	}
 }
 
@@ -48,7 +63,8 @@ static void read_identity(struct run *run, void *result)
 	struct identity_cache *cache = run->state;
 	struct identity *identity = &cache->identity;
 	struct text uevent = read_file(run->files, ROOT_SYS | FILE_KEEP, CARD_DEVICE "/uevent", run->card);
-	bool changed = !is_known(identity->state) || strncmp(uevent.data, cache->uevent, sizeof(cache->uevent) - 1) != 0;
+	bool changed = !is_known(identity->state) ||
+		       strncmp(uevent.data, cache->uevent, sizeof(cache->uevent) - 1) != 0;
 	char device[96];
 
 	if (changed) {
@@ -74,10 +90,11 @@ static void read_identity(struct run *run, void *result)
 
 static void read_suspended(struct run *run, void *result)
 {
-	struct text status = read_file(run->files, ROOT_SYS | FILE_KEEP, CARD_DEVICE "/power/runtime_status", run->card);
+	struct text status =
+		read_file(run->files, ROOT_SYS | FILE_KEEP, CARD_DEVICE "/power/runtime_status", run->card);
 
-	*(struct reading *)result =
-		status.error ? reading_optional(unreadable(status.error)) : known(after(status.data, "suspend") != NULL);
+	*(struct reading *)result = status.error ? reading_optional(unreadable(status.error))
+						 : known(after(status.data, "suspend") != NULL);
 }
 
 /* A display controller from a maker of GPUs, which leaves out a server's BMC. */
@@ -86,7 +103,8 @@ static bool is_gpu(const char *uevent, const struct identity *identity)
 	const char *class = line_after(uevent, "PCI_CLASS=");
 
 	return class && class[0] == '3' && strcspn(class, "\n") == 5 &&
-	       (after(identity->pci_id, "1002") || after(identity->pci_id, "8086") || after(identity->pci_id, "10de"));
+	       (after(identity->pci_id, "1002") || after(identity->pci_id, "8086") ||
+		after(identity->pci_id, "10de"));
 }
 
 /* Finds the GPUs that have no card: those with no driver, and NVIDIA's without nvidia-drm. */
@@ -107,7 +125,8 @@ static void list_pci_gpus(struct run *run, void *result)
 		struct text uevent = read_file(run->files, ROOT_SYS, "%s/uevent", device);
 
 		identity_parse_uevent(uevent.data, &identity);
-		if (!is_gpu(uevent.data, &identity) || (identity.driver[0] && !equal(identity.driver, "nvidia")))
+		if (!is_gpu(uevent.data, &identity) ||
+		    (identity.driver[0] && !equal(identity.driver, "nvidia")))
 			continue;
 		identity_read_kind(run, device, &identity);
 		identity_read_name(run, device, &identity);
@@ -118,11 +137,13 @@ static void list_pci_gpus(struct run *run, void *result)
 const struct collector drm_collector = {
 	.name = "drm",
 	.help = "GPUs, their drivers and their kind",
-	.sources = (const struct source[]){
-		{ list_cards, FILLS_HOST(cards, 1) },
-		{ list_pci_gpus, FILLS_HOST(pci_gpus, 1), .valid_ns = 10 * SECOND },
-		{ read_identity, FILLS_CARD(identity, 1), .state_size = sizeof(struct identity_cache) },
-		{ read_suspended, FILLS_CARD(suspended, 1) },
-		{ 0 },
-	},
+	.sources =
+		(const struct source[]){
+			{ list_cards, FILLS_HOST(cards, 1) },
+			{ list_pci_gpus, FILLS_HOST(pci_gpus, 1), .valid_ns = 10 * SECOND },
+			{ read_identity, FILLS_CARD(identity, 1),
+			  .state_size = sizeof(struct identity_cache) },
+			{ read_suspended, FILLS_CARD(suspended, 1) },
+			{ 0 },
+		},
 };

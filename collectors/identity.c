@@ -10,10 +10,11 @@ static const struct {
 	int version; /* major, minor and revision, two digits each */
 	const char *arch;
 } apu_cores[] = {
-	{ 90100, "gfx902" },   { 90202, "gfx902" },   { 90300, "gfx90c" },   { 100103, "gfx1013" }, { 100104, "gfx1013" },
-	{ 100301, "gfx1033" }, { 100303, "gfx1035" }, { 100306, "gfx1036" }, { 100307, "gfx1036" }, { 110001, "gfx1103" },
-	{ 110004, "gfx1103" }, { 110500, "gfx1150" }, { 110501, "gfx1151" }, { 110502, "gfx1152" }, { 110503, "gfx1153" },
-	{ 110504, "gfx1154" }, { 110506, "gfx1154" }, { 110700, "gfx1170" }, { 110701, "gfx1171" },
+	{ 90100, "gfx902" },   { 90202, "gfx902" },   { 90300, "gfx90c" },   { 100103, "gfx1013" },
+	{ 100104, "gfx1013" }, { 100301, "gfx1033" }, { 100303, "gfx1035" }, { 100306, "gfx1036" },
+	{ 100307, "gfx1036" }, { 110001, "gfx1103" }, { 110004, "gfx1103" }, { 110500, "gfx1150" },
+	{ 110501, "gfx1151" }, { 110502, "gfx1152" }, { 110503, "gfx1153" }, { 110504, "gfx1154" },
+	{ 110506, "gfx1154" }, { 110700, "gfx1170" }, { 110701, "gfx1171" },
 };
 
 void identity_parse_uevent(const char *uevent, struct identity *identity)
@@ -32,7 +33,8 @@ static void read_core(struct run *run, const char *device, struct identity *iden
 	int version = 0;
 
 	for (size_t i = 0; i < COUNT(parts); i++) {
-		struct reading part = read_count(run->files, ROOT_SYS, "%s/ip_discovery/die/0/GC/0/%s", device, parts[i]);
+		struct reading part =
+			read_count(run->files, ROOT_SYS, "%s/ip_discovery/die/0/GC/0/%s", device, parts[i]);
 
 		if (!is_known(part) || part.value > 99)
 			return;
@@ -73,7 +75,8 @@ static enum device_kind amdgpu_kind(struct run *run, const char *device, bool ap
 		return kind_by_metrics(run, device);
 
 	/* Only an APU has a north-bridge voltage. */
-	struct text label = read_file(run->files, ROOT_SYS, "%s/hwmon/%s/in1_label", device, hwmon.list.at[0]);
+	struct text label =
+		read_file(run->files, ROOT_SYS, "%s/hwmon/%s/in1_label", device, hwmon.list.at[0]);
 
 	if (equal(trim(label.data), "vddnb"))
 		return KIND_INTEGRATED;
@@ -120,6 +123,7 @@ void identity_read_name(struct run *run, const char *device, struct identity *id
 	for (size_t i = 0; i < COUNT(databases) && !identity->name[0] && strlen(identity->pci_id) == 9; i++) {
 		struct text database = read_file(run->files, ROOT_FS | FILE_LARGE, "%s", databases[i]);
 
-		copy_line(identity->name, sizeof(identity->name), find_pci_name(database.data, identity->pci_id));
+		copy_line(identity->name, sizeof(identity->name),
+			  find_pci_name(database.data, identity->pci_id));
 	}
 }

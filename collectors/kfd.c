@@ -26,7 +26,8 @@ struct reading kfd_parse_node(const char *properties, struct kfd_node *node)
 		return known(0);
 
 	struct reading per_unit = property(properties, "simd_per_cu ");
-	struct reading location = property(properties, "location_id "), domain = property(properties, "domain ");
+	struct reading location = property(properties, "location_id "),
+		       domain = property(properties, "domain ");
 
 	node->render_minor = property(properties, "drm_render_minor ");
 	node->target = property(properties, "gfx_target_version ");
@@ -35,8 +36,9 @@ struct reading kfd_parse_node(const char *properties, struct kfd_node *node)
 	if (is_true(per_unit))
 		node->compute_units = known(simds.value / per_unit.value);
 	if (is_known(location))
-		snprintf(node->address, sizeof(node->address), "%04x:%02x:%02x.%x", is_known(domain) ? (unsigned)domain.value : 0,
-			 (unsigned)location.value >> 8 & 0xff, (unsigned)location.value >> 3 & 0x1f, (unsigned)location.value & 7);
+		snprintf(node->address, sizeof(node->address), "%04x:%02x:%02x.%x",
+			 is_known(domain) ? (unsigned)domain.value : 0, (unsigned)location.value >> 8 & 0xff,
+			 (unsigned)location.value >> 3 & 0x1f, (unsigned)location.value & 7);
 	return known(1);
 }
 
@@ -71,7 +73,8 @@ static void read_topology(struct run *run, void *result)
 }
 
 /* This process's entry for a GPU. Its entries start at `first`. */
-static struct kfd_use *use_of(struct run *run, struct kfd_processes *processes, size_t first, int pid, int64_t gpu_id)
+static struct kfd_use *use_of(struct run *run, struct kfd_processes *processes, size_t first, int pid,
+			      int64_t gpu_id)
 {
 	for (size_t i = first; i < processes->uses.count; i++)
 		if (processes->uses.at[i].gpu_id == gpu_id)
@@ -90,19 +93,22 @@ static void note_failure(struct kfd_processes *processes, struct reading reading
 		processes->state = reading;
 }
 
-static void read_queues(struct run *run, struct kfd_processes *processes, size_t first, int pid, const char *folder)
+static void read_queues(struct run *run, struct kfd_processes *processes, size_t first, int pid,
+			const char *folder)
 {
 	struct names queues = read_folder(run->files, run->arena, ROOT_SYS, "%s/queues", folder);
 
 	note_failure(processes, unreadable(queues.error));
 	FOR_EACH (queue, queues.list) {
-		struct reading type = read_count(run->files, ROOT_SYS | FILE_KEEP, "%s/queues/%s/type", folder, *queue);
+		struct reading type =
+			read_count(run->files, ROOT_SYS | FILE_KEEP, "%s/queues/%s/type", folder, *queue);
 
 		note_failure(processes, type);
 		if (!is_known(type) || type.value != QUEUE_COMPUTE)
 			continue;
 
-		struct reading gpu_id = read_count(run->files, ROOT_SYS | FILE_KEEP, "%s/queues/%s/gpuid", folder, *queue);
+		struct reading gpu_id =
+			read_count(run->files, ROOT_SYS | FILE_KEEP, "%s/queues/%s/gpuid", folder, *queue);
 
 		note_failure(processes, gpu_id);
 		if (is_known(gpu_id))
@@ -125,7 +131,8 @@ static void read_process(struct run *run, struct kfd_processes *processes, int p
 			use_of(run, processes, first, pid, gpu_id)->device_bytes =
 				read_count(run->files, ROOT_SYS | FILE_KEEP, "%s/%s", folder, *entry);
 		if (numbered(*entry, "context_") >= 0)
-			read_queues(run, processes, first, pid, arena_printf(run->arena, "%s/%s", folder, *entry));
+			read_queues(run, processes, first, pid,
+				    arena_printf(run->arena, "%s/%s", folder, *entry));
 	}
 }
 
@@ -143,9 +150,10 @@ static void read_processes(struct run *run, void *result)
 const struct collector kfd_collector = {
 	.name = "kfd",
 	.help = "ROCm's queue slots and open compute queues",
-	.sources = (const struct source[]){
-		{ read_topology, FILLS_HOST(kfd_topology, 1) },
-		{ read_processes, FILLS_HOST(kfd_processes, 1) },
-		{ 0 },
-	},
+	.sources =
+		(const struct source[]){
+			{ read_topology, FILLS_HOST(kfd_topology, 1) },
+			{ read_processes, FILLS_HOST(kfd_processes, 1) },
+			{ 0 },
+		},
 };

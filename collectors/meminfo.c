@@ -40,9 +40,10 @@ static void read_meminfo(struct run *run, void *result)
 const struct collector meminfo_collector = {
 	.name = "meminfo",
 	.help = "host RAM and swap",
-	.sources = (const struct source[]){
-		{ read_meminfo, FILLS_HOST(meminfo, sizeof(struct meminfo) / sizeof(struct reading)),
-		  .state_size = sizeof(struct proc_mounts) },
-		{ 0 },
-	},
+	.sources =
+		(const struct source[]){
+			{ read_meminfo, FILLS_HOST(meminfo, sizeof(struct meminfo) / sizeof(struct reading)),
+			  .state_size = sizeof(struct proc_mounts) },
+			{ 0 },
+		},
 };

@@ -22,11 +22,13 @@ void proc_mounts_update(struct reader *reader, struct proc_mounts *mounts)
 	*mounts = (struct proc_mounts){ .read = reason_from_errno(text.error) != REASON_INCOMPLETE };
 	for (char *line, *rest = text.data; (line = strsep(&rest, "\n"));) {
 		const char *type = strstr(line, " - ");
-		const char *below = type && sscanf(line, "%*s %*s %*s %*s %255s", point) == 1 ? after(point, proc) : NULL;
+		const char *below =
+			type && sscanf(line, "%*s %*s %*s %*s %255s", point) == 1 ? after(point, proc) : NULL;
 
 		if (below && equal(below, "/meminfo"))
 			mounts->lxcfs = after(type, " - fuse.lxcfs ") != NULL;
 		if (below && !*below)
-			mounts->hidepid = strstr(line, "hidepid=") && !strstr(line, "hidepid=0") && !strstr(line, "hidepid=off");
+			mounts->hidepid = strstr(line, "hidepid=") && !strstr(line, "hidepid=0") &&
+					  !strstr(line, "hidepid=off");
 	}
 }

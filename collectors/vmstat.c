@@ -6,7 +6,8 @@ static void read_oom_kills(struct run *run, void *result)
 	struct text text = read_file(run->files, ROOT_PROC | FILE_KEEP, "vmstat");
 
 	/* Every kernel since 4.13 has the line. */
-	*(struct reading *)result = text.error ? unreadable(text.error) : parse_count(line_after(text.data, "oom_kill ") ?: "", "");
+	*(struct reading *)result = text.error ? unreadable(text.error)
+					       : parse_count(line_after(text.data, "oom_kill ") ?: "", "");
 }
 
 const struct collector vmstat_collector = {

@@ -30,12 +30,14 @@ static void close_section(struct parser *parser)
 	if (gpu->in_heaps)
 		parser->probe->state = unknown(REASON_MALFORMED);
 	if (is_known(pci[0]) && is_known(pci[1]) && is_known(pci[2]) && is_known(pci[3]))
-		snprintf(gpu->device.address, sizeof(gpu->device.address), "%04x:%02x:%02x.%x", (unsigned)pci[0].value,
-			 (unsigned)pci[1].value, (unsigned)pci[2].value, (unsigned)pci[3].value);
+		snprintf(gpu->device.address, sizeof(gpu->device.address), "%04x:%02x:%02x.%x",
+			 (unsigned)pci[0].value, (unsigned)pci[1].value, (unsigned)pci[2].value,
+			 (unsigned)pci[3].value);
 	FOR_EACH (heap, gpu->device.heaps)
 		heap->budget = reading_at_most(heap->budget, heap->size);
 	parser->devices_with_heaps += gpu->device.heaps.count > 0;
-	if (gpu->device.heaps.count && !gpu->software && !gpu->in_heaps && parser->probe->devices.count < MAX_DEVICES)
+	if (gpu->device.heaps.count && !gpu->software && !gpu->in_heaps &&
+	    parser->probe->devices.count < MAX_DEVICES)
 		*PUSH(parser->arena, parser->probe->devices) = gpu->device;
 	*gpu = (struct section){ 0 };
 }
@@ -43,8 +45,11 @@ static void close_section(struct parser *parser)
 static void set_icd(struct vulkan_device *device, const char *driver_id)
 {
 	static const char *const short_names[][2] = {
-		{ "MESA_RADV", "radv" },	 { "INTEL_OPEN_SOURCE_MESA", "anv" }, { "NVIDIA_PROPRIETARY", "nvidia" },
-		{ "AMD_OPEN_SOURCE", "amdvlk" }, { "MESA_NVK", "nvk" },
+		{ "MESA_RADV", "radv" },
+		{ "INTEL_OPEN_SOURCE_MESA", "anv" },
+		{ "NVIDIA_PROPRIETARY", "nvidia" },
+		{ "AMD_OPEN_SOURCE", "amdvlk" },
+		{ "MESA_NVK", "nvk" },
 	};
 
 	driver_id = after(driver_id, "DRIVER_ID_") ?: driver_id;
@@ -73,8 +78,10 @@ static void parse_heap_line(struct parser *parser, const char *key, const char *
 	} else if (after(key, "memoryHeaps[") && device->heaps.count < MAX_HEAPS) {
 		int index = (int)device->heaps.count;
 
-		*PUSH(parser->arena, device->heaps) = (struct vulkan_heap){
-			.index = index, .size = unknown(REASON_MALFORMED), .budget = unknown(REASON_UNSUPPORTED) };
+		*PUSH(parser->arena, device->heaps) =
+			(struct vulkan_heap){ .index = index,
+					      .size = unknown(REASON_MALFORMED),
+					      .budget = unknown(REASON_UNSUPPORTED) };
 	} else if (device->heaps.count) {
 		struct vulkan_heap *heap = &device->heaps.at[device->heaps.count - 1];
 

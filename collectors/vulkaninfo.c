@@ -45,7 +45,8 @@ static struct dump *dump_make(enum reason reason, struct buffer *text, int64_t r
 	if (!dump)
 		return NULL;
 	dump->made_ns = now_ns();
-	dump->probe = (struct vulkan_probe){ .state = unknown(reason), .ran_at = ran_at ? known(ran_at) : unknown(reason) };
+	dump->probe = (struct vulkan_probe){ .state = unknown(reason),
+					     .ran_at = ran_at ? known(ran_at) : unknown(reason) };
 	if (reason == REASON_NONE)
 		vulkan_dump_parse(buffer_text(text), &dump->arena, &dump->probe);
 	if (dump->arena.failed || text->failed)
@@ -79,7 +80,8 @@ static int spawn(int output, pid_t *pid)
 	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
 
-	int error = posix_spawnp(pid, "vulkaninfo", &actions, &attributes, (char *[]){ "vulkaninfo", NULL }, environment.at);
+	int error = posix_spawnp(pid, "vulkaninfo", &actions, &attributes, (char *[]){ "vulkaninfo", NULL },
+				 environment.at);
 
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
@@ -91,7 +93,8 @@ static enum reason drain(int fd, int64_t deadline_ns, struct buffer *out)
 	while (out->size <= VULKAN_DUMP_MAX_BYTES) {
 		char block[16 * KIB];
 
-		if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, ms_until(deadline_ns)) <= 0 || now_ns() > deadline_ns)
+		if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, ms_until(deadline_ns)) <= 0 ||
+		    now_ns() > deadline_ns)
 			return REASON_TIMEOUT;
 
 		ssize_t got = read(fd, block, sizeof(block));
@@ -167,7 +170,8 @@ static void update_from_probe(struct run *run, struct prober *prober)
 	int64_t until = clock_read(CLOCK_REALTIME) + wait;
 
 	if (prober->running &&
-	    pthread_timedjoin_np(prober->thread, &dump, &(struct timespec){ until / SECOND, until % SECOND }) == 0) {
+	    pthread_timedjoin_np(prober->thread, &dump,
+				 &(struct timespec){ until / SECOND, until % SECOND }) == 0) {
 		prober->running = false;
 		replace_dump(prober, dump);
 	}
@@ -179,7 +183,8 @@ static void update_from_file(const char *path, struct prober *prober)
 	struct stat file = { 0 };
 	int error = stat(path, &file) < 0 ? errno : 0;
 
-	if (!error && prober->latest && is_known(prober->latest->probe.state) && file.st_ino == prober->file.st_ino &&
+	if (!error && prober->latest && is_known(prober->latest->probe.state) &&
+	    file.st_ino == prober->file.st_ino &&
 	    memcmp(&file.st_ctim, &prober->file.st_ctim, sizeof(file.st_ctim)) == 0)
 		return;
 	if (!error)
@@ -198,7 +203,8 @@ static void read_heaps(struct run *run, void *result)
 		update_from_probe(run, prober);
 	*(struct vulkan_probe *)result =
 		prober->latest ? prober->latest->probe
-			       : (struct vulkan_probe){ .state = unknown(REASON_INCOMPLETE), .ran_at = unknown(REASON_INCOMPLETE) };
+			       : (struct vulkan_probe){ .state = unknown(REASON_INCOMPLETE),
+							.ran_at = unknown(REASON_INCOMPLETE) };
 }
 
 static void release(void *state)
@@ -214,9 +220,10 @@ const struct collector vulkaninfo_collector = {
 	.name = "vulkaninfo",
 	.help = "Vulkan heaps, by running vulkaninfo, which opens the GPU",
 	.opt_in = true,
-	.sources = (const struct source[]){
-		{ read_heaps, FILLS_HOST(vulkan, 2), .state_size = sizeof(struct prober), .release = release,
-		  .patience_ns = TIME_LIMIT + 2 * SECOND },
-		{ 0 },
-	},
+	.sources =
+		(const struct source[]){
+			{ read_heaps, FILLS_HOST(vulkan, 2), .state_size = sizeof(struct prober),
+			  .release = release, .patience_ns = TIME_LIMIT + 2 * SECOND },
+			{ 0 },
+		},
 };

@@ -1,10 +1,13 @@
 #include "exporter/commands/commands.h"
 #include "exporter/options.h"
+#include "exporter/workers.h"
 
 #include <errno.h>
 #include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #define MAX_OPEN_FILES 65536
 
@@ -46,6 +49,7 @@ int main(int argc, char **argv)
 
 	signal(SIGPIPE, SIG_IGN);
 	setlocale(LC_CTYPE, "");
+	mallopt(M_ARENA_MAX, 1); /* threads take turns, so a heap for each would only cost memory */
 	raise_file_limit();
 	if (options_parse(&settings, argc, argv, &failure) < 0) {
 		log_error("%s", failure.text);
@@ -58,7 +62,10 @@ int main(int argc, char **argv)
 	errno = EIO; /* stands for an earlier write's, which is lost */
 	if (fflush(stdout) != 0 || ferror(stdout)) {
 		log_error("cannot write to standard output: %s", strerror(errno));
-		return status ?: STATUS_NO;
+		status = status ?: STATUS_NO;
 	}
+	/* exit() would run the libraries' destructors under a job that is stuck in one of them. */
+	if (workers_any_running())
+		_exit(status);
 	return status;
 }

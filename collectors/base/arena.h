@@ -28,7 +28,11 @@ const char *arena_vprintf(struct arena *arena, const char *format, va_list argum
 void arena_reset(struct arena *arena); /* keeps the memory for the next round */
 void arena_free(struct arena *arena);
 
-#define LIST(type) struct { type *at; size_t count; }
+#define LIST(type)                                                                                           \
+	struct {                                                                                             \
+		type *at;                                                                                    \
+		size_t count;                                                                                \
+	}
 
 /* Any LIST, for code that is driven by a table. */
 struct list {
@@ -38,7 +42,8 @@ struct list {
 
 /* Appends a zeroed item and returns it. Earlier items may move. */
 #define PUSH(arena, list) ((typeof((list).at))list_push((arena), &(list), sizeof(typeof(*(list).at))))
-#define FOR_EACH(item, list) for (typeof(*(list).at) *item = (list).at; item && item < (list).at + (list).count; item++)
+#define FOR_EACH(item, list)                                                                                 \
+	for (typeof(*(list).at) *item = (list).at; item && item < (list).at + (list).count; item++)
 #define SORT(list, compare) list_sort(&(list), sizeof(typeof(*(list).at)), (compare))
 
 void *list_push(struct arena *arena, void *list, size_t item_size) __attribute__((returns_nonnull));

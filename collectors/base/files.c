@@ -24,12 +24,12 @@ struct kept_file {
 };
 
 /* Declares `path` from the arguments of a printf-like function. One that is too long names nothing. */
-#define FORMAT_PATH(path, format) \
-	char path[PATH_MAX]; \
-	va_list arguments; \
-	va_start(arguments, format); \
-	if (vsnprintf(path, sizeof(path), format, arguments) >= (int)sizeof(path)) \
-		(path)[0] = '\0'; \
+#define FORMAT_PATH(path, format)                                                                            \
+	char path[PATH_MAX];                                                                                 \
+	va_list arguments;                                                                                   \
+	va_start(arguments, format);                                                                         \
+	if (vsnprintf(path, sizeof(path), format, arguments) >= (int)sizeof(path))                           \
+		(path)[0] = '\0';                                                                            \
 	va_end(arguments)
 
 void close_fd(const int *fd)
@@ -54,7 +54,8 @@ static int read_all(int fd, bool rewind, size_t limit, size_t short_end, struct 
 			return ENOMEM;
 
 		size_t room = out->capacity - out->size - 1;
-		ssize_t got = rewind ? pread(fd, out->data + out->size, room, offset) : read(fd, out->data + out->size, room);
+		ssize_t got = rewind ? pread(fd, out->data + out->size, room, offset)
+				     : read(fd, out->data + out->size, room);
 
 		if (got < 0 && errno == EINTR)
 			continue;
@@ -110,8 +111,9 @@ static bool still_named(const struct reader *reader, const struct kept_file *fil
 
 	if (reader->roots->kernel[file->root])
 		return true;
-	return fstatat(reader->roots->fd[file->root], file->path, &now, 0) == 0 && now.st_ino == file->identity.st_ino &&
-	       now.st_dev == file->identity.st_dev && now.st_mode == file->identity.st_mode;
+	return fstatat(reader->roots->fd[file->root], file->path, &now, 0) == 0 &&
+	       now.st_ino == file->identity.st_ino && now.st_dev == file->identity.st_dev &&
+	       now.st_mode == file->identity.st_mode;
 }
 
 static bool keep(struct reader *reader, enum root root, const char *path, int fd)

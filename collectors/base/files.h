@@ -47,7 +47,8 @@ struct text read_link(struct reader *reader, unsigned how, const char *format, .
 bool path_exists(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
 
 /* A folder's entries, in no order. They last as long as the arena. */
-struct names read_folder(struct reader *reader, struct arena *arena, unsigned how, const char *format, ...) PRINTF(4);
+struct names read_folder(struct reader *reader, struct arena *arena, unsigned how, const char *format, ...)
+	PRINTF(4);
 
 /* Ends a round: closes the kept files that it did not read, and gives back a large scratch buffer. */
 void reader_tidy(struct reader *reader);

@@ -90,5 +90,5 @@ struct reading reading_min(struct reading a, struct reading b);	 /* of amounts t
 
 struct reading reading_times(struct reading reading, int64_t factor);
 struct reading reading_at_most(struct reading reading, struct reading bound); /* implausible past the bound */
-struct reading reading_optional(struct reading reading);		      /* absent becomes inapplicable */
+struct reading reading_optional(struct reading reading); /* absent becomes inapplicable */
 enum reason reason_from_errno(int error);

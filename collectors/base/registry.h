@@ -24,7 +24,7 @@ struct identity {
 
 struct card {
 	const char *name;   /* card1 */
-	const char *parent; /* where its `device` link points: the address, should the identity be stuck */
+	const char *parent; /* the name of its device: the address, should the identity be stuck */
 	struct identity identity;
 	struct reading suspended;
 	struct reading gtt_size, gtt_used, vram_size, vram_used, visible_size, visible_used, userptr_used;
@@ -119,14 +119,17 @@ struct polled_server {
 /* How the sources of one collector fared. */
 struct collector_result {
 	const char *name;
+	size_t runs;	       /* 0 if there was no card or server to read */
 	size_t known, unknown; /* readings */
 	enum reason reason;    /* of the first unknown one */
-	int64_t took_ns;
+	int64_t took_ns;       /* by the sources that returned */
+	bool timed_out;
 };
 
 struct registry {
 	int64_t taken_at; /* in seconds since 1970 */
 	int64_t page_bytes;
+	int64_t took_ns;
 	const char *replay_of; /* NULL on a live machine */
 	struct cards cards;
 	struct pci_gpus pci_gpus;

@@ -17,9 +17,9 @@ struct run {
 	const struct source *source;
 	const struct source_options *options;
 	struct reader *files;
-	struct arena *arena; /* for the result; emptied before the next run */
-	void *state;	     /* zeroed at first, then kept from run to run */
-	const char *card;    /* with SCOPE_CARD */
+	struct arena *arena;		    /* for the result; emptied before the next run */
+	void *state;			    /* zeroed at first, then kept from run to run */
+	const char *card;		    /* with SCOPE_CARD */
 	const struct server_config *server; /* with SCOPE_SERVER */
 	int64_t deadline_ns;
 };
@@ -36,12 +36,13 @@ struct source {
 	const char *file;    /* for a `read` that serves several sources */
 	size_t state_size;
 	void (*release)(void *state);
-	int64_t valid_ns; /* for facts about the set-up, not counters: how long a good result stands */
+	int64_t valid_ns;    /* for facts about the set-up, not counters: how long a good result stands */
 	int64_t patience_ns; /* how long a one-shot command waits for it, if longer than the deadline */
-	bool waits;	  /* on another program, so others should not queue behind it */
+	bool waits;	     /* on another program, so others should not queue behind it */
 };
 
-#define FILLS(type, member, count) .offset = offsetof(type, member), .size = sizeof(((type *)0)->member), .readings = (count)
+#define FILLS(type, member, count)                                                                           \
+	.offset = offsetof(type, member), .size = sizeof(((type *)0)->member), .readings = (count)
 #define FILLS_HOST(member, count) .scope = SCOPE_HOST, FILLS(struct registry, member, count)
 #define FILLS_CARD(member, count) .scope = SCOPE_CARD, FILLS(struct card, member, count)
 

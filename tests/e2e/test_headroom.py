@@ -31,7 +31,7 @@ def test_the_least_limit_binds(machine, gtt_total, gtt_used, available_gib, expe
     assert scrape.get("device_headroom_bytes", region="gtt") == min(limits.values())
 
 
-@pytest.mark.parametrize("size, used, room", [(2147483648, 2123862016, 22.5 * MIB),
+@pytest.mark.parametrize("size, used, room", [(2147483648, 2123862016, 23621632),
                                               (103079215104, 25631309824, 77447905280)])
 def test_host_ram_does_not_limit_the_carve_out(machine, size, used, room):
     machine.apu(vram_total=size, vram_used=used)

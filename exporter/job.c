@@ -1,0 +1,84 @@
+#include "exporter/job.h"
+
+#include "collectors/base/clock.h"
+
+#include <stdlib.h>
+
+/* What a job was made with. It must outlive the scraper, since a stuck job may. */
+struct job_memory {
+	struct job job;
+	struct arena arena;
+	struct server_config server;
+};
+
+static const char *keep(struct arena *arena, const char *text)
+{
+	return text ? arena_string(arena, text) : NULL;
+}
+
+struct job *job_new(const struct source *source, const struct source_options *options, const char *card,
+		    const struct server_config *server)
+{
+	struct job_memory *memory = calloc(1, sizeof(*memory));
+
+	if (!memory)
+		return NULL;
+
+	struct job *job = &memory->job;
+	struct arena *arena = &memory->arena;
+
+	/* A machine has a dozen jobs for each card, so they start small. */
+	arena->next_size = job->arena.next_size = 64;
+	job->files.roots = &options->roots;
+	job->result = arena_alloc(arena, source->size);
+	job->run = (struct run){ .source = source,
+				 .options = options,
+				 .files = &job->files,
+				 .arena = &job->arena,
+				 .state = arena_alloc(arena, source->state_size),
+				 .card = keep(arena, card) };
+	if (server) {
+		memory->server = *server;
+		memory->server.name = keep(arena, server->name);
+		memory->server.url = keep(arena, server->url);
+		memory->server.workload = keep(arena, server->workload);
+		job->run.server = &memory->server;
+	}
+	if (!arena->failed)
+		return job;
+	arena_free(arena);
+	free(memory);
+	return NULL;
+}
+
+void result_blank(const struct source *source, void *result, enum reason reason)
+{
+	memset(result, 0, source->size);
+	for (size_t i = 0; i < source->readings; i++)
+		((struct reading *)result)[i] = unknown(reason);
+}
+
+void job_run(struct job *job)
+{
+	const struct source *source = job->run.source;
+	int64_t start = now_ns();
+
+	arena_reset(&job->arena);
+	memset(job->result, 0, source->size);
+	source->read(&job->run, job->result);
+	if (job->arena.failed)
+		result_blank(source, job->result, REASON_INCOMPLETE);
+	reader_tidy(&job->files);
+	job->ended_ns = now_ns();
+	job->took_ns = job->ended_ns - start;
+}
+
+void job_free(struct job *job)
+{
+	if (job->run.source->release)
+		job->run.source->release(job->run.state);
+	reader_close(&job->files);
+	arena_free(&job->arena);
+	arena_free(&((struct job_memory *)job)->arena);
+	free(job);
+}

@@ -1,0 +1,37 @@
+/* One source for one card, one server or the host, with all that it keeps between runs. */
+#pragma once
+
+#include "collectors/base/source.h"
+
+#include <stdatomic.h>
+
+enum job_phase { JOB_IDLE, JOB_QUEUED, JOB_RUNNING, JOB_DONE };
+
+struct job {
+	struct run run;
+	struct reader files;
+	struct arena arena;
+	void *result;
+	int64_t took_ns, ended_ns;
+
+	/* The scraper's. A worker may touch everything above, and nothing else may, while the job runs. */
+	size_t collector, place; /* the index of its collector, and of its card or server */
+	bool enabled;
+	bool wanted; /* its result counts in this round */
+	struct job *next;
+
+	/* The workers'. */
+	_Atomic enum job_phase phase;
+	struct job *next_queued;
+	unsigned batch;
+	bool orphan;
+};
+
+/* `card` and `server` are copied, and may be NULL. */
+struct job *job_new(const struct source *source, const struct source_options *options, const char *card,
+		    const struct server_config *server);
+void job_run(struct job *job);
+void job_free(struct job *job);
+
+/* Fills a source's member as if it had found nothing, for this reason. */
+void result_blank(const struct source *source, void *result, enum reason reason);

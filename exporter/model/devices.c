@@ -1,0 +1,128 @@
+/* Which cards are GPUs, and which regions of memory each has. */
+#include "exporter/model/build.h"
+
+static int by_address(const void *a, const void *b)
+{
+	return strcmp(((const struct origin *)a)->address, ((const struct origin *)b)->address);
+}
+
+/* Partitions share an address, so the render minor decides where the kernel tells it. */
+static const struct kfd_node *find_node(const struct registry *registry, const struct origin *origin)
+{
+	FOR_EACH (node, registry->kfd_topology.nodes)
+		if (is_true(node->render_minor) ? node->render_minor.value == origin->render_minor
+						: equal(node->address, origin->address))
+			return node;
+	return NULL;
+}
+
+static void add_origin(struct build *build, const struct card *card, const struct identity *identity)
+{
+	const char *address = identity->on_pci ? identity->address : card->parent;
+	struct origin origin = { .card = card,
+				 .identity = identity,
+				 .address = clean_name(build->arena, *address ? address : card->name),
+				 .render_minor = numbered(identity->render_node, "renderD") };
+
+	origin.node = find_node(build->registry, &origin);
+	/* Without a render node it only drives a display. amdgpu makes a card for every partition that could
+	 * exist. */
+	if (card->name && is_known(identity->state) && origin.render_minor < 0)
+		return;
+	if (after(origin.address, "amdgpu_xcp") && !origin.node)
+		return;
+	FOR_EACH (other, build->origins)
+		if (equal(other->address, origin.address))
+			return;
+	*PUSH(build->arena, build->origins) = origin;
+}
+
+static void add_region(struct build *build, struct device *device, enum region region, struct reading used,
+		       struct reading size)
+{
+	*PUSH(build->arena, device->regions) =
+		(struct device_region){ .region = region, .used = used, .size = size };
+}
+
+static void add_amdgpu_regions(struct build *build, struct device *device, const struct card *card)
+{
+	/* The kernel lets GTT run a little over while it evicts. */
+	struct reading gtt_bound = is_known(card->gtt_size)
+					   ? known(card->gtt_size.value + card->gtt_size.value / 16)
+					   : INAPPLICABLE;
+
+	add_region(build, device, REGION_GTT, reading_at_most(required(card->gtt_used), gtt_bound),
+		   required(card->gtt_size));
+	add_region(build, device, device->kind == KIND_INTEGRATED ? REGION_CARVEOUT : REGION_VRAM,
+		   reading_at_most(required(card->vram_used), card->vram_size), required(card->vram_size));
+}
+
+static void add_regions(struct build *build, struct device *device, const struct origin *origin)
+{
+	struct reading unsupported = unknown(REASON_UNSUPPORTED);
+	bool nvidia = equal(device->driver, "nvidia"), partition = after(device->address, "amdgpu_xcp");
+
+	if (equal(device->driver, "amdgpu")) {
+		add_amdgpu_regions(build, device, origin->card);
+		return;
+	}
+	if (!nvidia && !partition)
+		add_region(build, device, REGION_GTT, unsupported, unsupported);
+	if (nvidia || partition || device->kind == KIND_DISCRETE)
+		add_region(build, device, REGION_VRAM, unsupported, unsupported);
+}
+
+static const char *arch_of(struct arena *arena, const struct origin *origin)
+{
+	if (!origin->node || !is_true(origin->node->target))
+		return origin->identity->arch;
+
+	int target = (int)(origin->node->target.value % 1000000);
+
+	return arena_printf(arena, "gfx%d%x%x", target / 10000, target / 100 % 100, target % 100);
+}
+
+static void add_device(struct build *build, const struct origin *origin)
+{
+	const struct identity *identity = origin->identity;
+	struct arena *arena = build->arena;
+	struct device *device = PUSH(arena, build->snapshot->devices);
+
+	*device = (struct device){
+		.address = origin->address,
+		.card = origin->card->name,
+		.render_node = identity->render_node,
+		.driver = clean_name(arena, identity->driver),
+		.pci_id = clean_name(arena, identity->pci_id),
+		.name = clean_name(arena, identity->name),
+		.arch = arch_of(arena, origin),
+		.kind = identity->kind,
+		.state = is_known(identity->state) && !identity->driver[0] && !origin->card->name
+				 ? unknown(REASON_NO_DRIVER)
+				 : identity->state,
+		.suspended = origin->card->suspended,
+		.binding = LIMIT_NONE,
+	};
+	if (is_known(device->state))
+		add_regions(build, device, origin);
+}
+
+void build_devices(struct build *build)
+{
+	static const struct card no_card;
+	const struct registry *registry = build->registry;
+	struct snapshot *snapshot = build->snapshot;
+
+	FOR_EACH (card, registry->cards.list)
+		add_origin(build, card, &card->identity);
+	FOR_EACH (identity, registry->pci_gpus.list)
+		add_origin(build, &no_card, identity);
+	SORT(build->origins, by_address);
+	FOR_EACH (origin, build->origins)
+		add_device(build, origin);
+
+	snapshot->devices_state = registry->cards.state;
+	if (is_known(snapshot->devices_state) && snapshot->devices.count == 0)
+		snapshot->devices_state = is_unknown(registry->pci_gpus.state) ? registry->pci_gpus.state
+									       : unknown(REASON_NO_DEVICE);
+}

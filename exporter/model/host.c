@@ -1,0 +1,31 @@
+#include "exporter/model/build.h"
+
+/* debugfs tells root. Since Linux 7.1 meminfo tells anyone, but has been seen to say more than there is. */
+static struct reading ttm_pool(const struct registry *registry)
+{
+	const struct meminfo *meminfo = &registry->meminfo;
+	struct reading pool = reading_at_most(registry->ttm_pool, meminfo->total);
+
+	if (is_known(pool) || pool.reason == REASON_DISABLED || !is_known(meminfo->gpu_reclaim))
+		return pool;
+	return reading_at_most(meminfo->gpu_reclaim, reading_less(meminfo->total, meminfo->free));
+}
+
+void build_host(struct build *build)
+{
+	const struct registry *registry = build->registry;
+	const struct meminfo *meminfo = &registry->meminfo;
+
+	build->snapshot->host = (struct host){
+		.memory_size = meminfo->total,
+		.memory_available = reading_at_most(meminfo->available, meminfo->total),
+		.cma_free = reading_at_most(meminfo->cma_free, meminfo->total),
+		.swap_size = meminfo->swap_total,
+		.swap_used = reading_less(meminfo->swap_total,
+					  reading_at_most(meminfo->swap_free, meminfo->swap_total)),
+		.oom_kills = registry->oom_kills,
+		.stalled_us = registry->stalled_us,
+		.ttm_limit = registry->ttm_limit.bytes,
+		.ttm_pool = ttm_pool(registry),
+	};
+}

@@ -1,0 +1,34 @@
+#include "exporter/model/snapshot.h"
+
+#include "collectors/base/text.h"
+
+const char *const region_names[] = { "gtt", "carveout", "vram", NULL };
+const char *const limit_names[] = { "gtt_size", "ttm_limit", "host_ram", NULL };
+const char *const kind_names[] = { "unknown", "integrated", "discrete", NULL };
+const char *const state_names[] = { "available", "degraded", "unavailable", NULL };
+
+const struct device *find_device(const struct snapshot *snapshot, const char *address)
+{
+	FOR_EACH (device, snapshot->devices)
+		if (equal(device->address, address))
+			return device;
+	return NULL;
+}
+
+const struct device_region *find_region(const struct device *device, enum region region)
+{
+	static const struct device_region none;
+
+	FOR_EACH (item, device->regions)
+		if (item->region == region)
+			return item;
+	return &none;
+}
+
+struct reading limit_headroom(const struct device *device, enum limit limit)
+{
+	FOR_EACH (item, device->limits)
+		if (item->limit == limit)
+			return item->headroom;
+	return INAPPLICABLE;
+}

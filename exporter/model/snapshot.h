@@ -1,0 +1,89 @@
+/*
+ * What the model makes of one registry, and all that a view or a decision may look at.
+ * view/fields.c names every member, so a snapshot survives a trip through JSON.
+ *
+ * Text is valid UTF-8 and may hold tabs and newlines; NULL and "" both mean that there is none.
+ */
+#pragma once
+
+#include "collectors/base/registry.h"
+
+#define SNAPSHOT_VERSION 1
+
+enum region { REGION_GTT, REGION_CARVEOUT, REGION_VRAM, REGION_COUNT };
+enum limit { LIMIT_GTT_SIZE, LIMIT_TTM, LIMIT_HOST_RAM, LIMIT_NONE };
+enum collector_state { STATE_AVAILABLE, STATE_DEGRADED, STATE_UNAVAILABLE };
+
+/* The public names of each enum's values. Each list ends in NULL. */
+extern const char *const region_names[], *const limit_names[], *const kind_names[], *const state_names[];
+
+struct device_region {
+	enum region region;
+	struct reading used, size, headroom;
+};
+
+struct device_limit {
+	enum limit limit;
+	struct reading headroom;
+};
+
+struct heap {
+	const char *icd, *index, *source;
+	bool local;
+	struct reading size, budget;
+};
+
+struct device {
+	const char *address, *card, *render_node, *driver, *pci_id, *name, *arch;
+	enum device_kind kind;
+	struct reading state; /* if unknown, it has no regions */
+	struct reading suspended;
+	LIST(struct device_region) regions;
+	LIST(struct device_limit) limits;
+	enum limit binding; /* on GTT; LIMIT_NONE if its headroom is not known */
+	struct reading heaps_state;
+	LIST(struct heap) heaps;
+	struct reading queue_slots, queue_pipes, queues, compute_processes, compute_units, wgp_compute_units;
+};
+
+struct host {
+	struct reading memory_size, memory_available, cma_free, swap_size, swap_used;
+	struct reading oom_kills, stalled_us, ttm_limit, ttm_pool;
+};
+
+struct model {
+	const char *name, *family, *quantization;
+	struct reading context_tokens, expires_at; /* in seconds since 1970; none if kept for ever */
+	struct reading claimed, claimed_gpu, claimed_host;
+};
+
+struct server {
+	const char *name, *kind, *version, *workload;
+	struct reading up, model_count;
+	LIST(struct model) models;
+};
+
+struct collector_health {
+	const char *name;
+	enum collector_state state;
+	const char *reason; /* of the first value that it could not read */
+	struct reading took_us;
+};
+
+struct snapshot {
+	struct reading version, taken_at; /* in seconds since 1970 */
+	const char *program_version;
+	const char *replay_of;	      /* what a replayed machine says of itself */
+	struct reading devices_state; /* unknown with no GPU, or if they could not be listed */
+	LIST(struct device) devices;
+	struct host host;
+	struct reading vulkan_probed_at;
+	LIST(struct server) servers;
+	LIST(struct collector_health) collectors;
+};
+
+const struct device *find_device(const struct snapshot *snapshot, const char *address);
+
+/* Never NULL: a region that the device lacks has readings that do not apply. */
+const struct device_region *find_region(const struct device *device, enum region region);
+struct reading limit_headroom(const struct device *device, enum limit limit);

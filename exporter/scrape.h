@@ -1,0 +1,25 @@
+/* Rounds of collection under a deadline. One thread makes all these calls, and none of them reads a source.
+ */
+#pragma once
+
+#include "exporter/model/snapshot.h"
+#include "exporter/settings.h"
+
+struct scraper;
+
+struct scraper *scraper_new(const struct settings *settings); /* logs why it failed */
+void scraper_free(struct scraper *scraper);		      /* does not wait for a stuck source */
+
+/* Starts a round, or joins the one that is running and brings its deadline forward if need be. */
+void scraper_start(struct scraper *scraper, int64_t timeout_ns);
+
+/* During a round, call scraper_poll() when the descriptor is readable or after scraper_wait_ms(). */
+int scraper_fd(const struct scraper *scraper);
+int scraper_wait_ms(const struct scraper *scraper); /* -1 between rounds */
+bool scraper_poll(struct scraper *scraper);	    /* true once, when the round ends */
+
+/* Of the round that ended, until the next one starts. NULL if memory ran out. */
+const struct snapshot *scraper_snapshot(const struct scraper *scraper);
+
+/* A whole round, for a command that has nothing else to do. Logs why it returned NULL. */
+const struct snapshot *scraper_collect(struct scraper *scraper);

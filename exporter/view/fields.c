@@ -1,0 +1,149 @@
+#include "exporter/view/fields.h"
+
+#include <string.h>
+
+/* The member must have the type that its row says, or this does not compile. */
+#define AT(owner, member, type) _Generic(((struct owner *)0)->member, type : offsetof(struct owner, member))
+
+/* clang-format off */
+#define TEXT(owner, member, ...) { FIELD_TEXT, AT(owner, member, const char *), __VA_ARGS__ }
+#define ENUM(owner, member, ...) { FIELD_ENUM, AT(owner, member, unsigned), __VA_ARGS__ }
+#define BOOL(owner, member, ...) { FIELD_BOOL, AT(owner, member, bool), __VA_ARGS__ }
+#define VALUE(owner, member, ...) { FIELD_READING, AT(owner, member, struct reading), __VA_ARGS__ }
+#define METRIC(owner, member, key, name, text, ...) VALUE(owner, member, key, .metric = (name), .help = (text), __VA_ARGS__)
+#define GAP(owner, member, key, name) VALUE(owner, member, key, .metric = (name), .flag = true)
+#define INFO(name, text) { FIELD_INFO, .metric = (name), .help = (text) }
+#define NUMBERS(owner, member, key) { FIELD_NUMBERS, offsetof(struct owner, member), key }
+#define OBJECT(owner, member, key) { FIELD_OBJECT, offsetof(struct owner, member), key }
+#define EACH(owner, member, key) { FIELD_LIST, offsetof(struct owner, member), key, .item_size = sizeof(typeof(*((struct owner *)0)->member.at)) }
+#define END { FIELD_END }
+#define LABEL(name) .label = (name)
+#define DETAIL(name) .label = (name), .info_only = true
+
+const struct field fields[] = {
+	VALUE(snapshot, version, "version"),
+	VALUE(snapshot, taken_at, "taken_at"),
+	TEXT(snapshot, replay_of, "replay_of"),
+	TEXT(snapshot, program_version, "program_version", DETAIL("version")),
+	INFO("build_info", "The exporter's version."),
+
+	GAP(snapshot, devices_state, "devices_listed", "device_used_bytes"),
+	EACH(snapshot, devices, "devices"),
+		TEXT(device, address, "device", LABEL("device")),
+		TEXT(device, card, "card", DETAIL("card")),
+		TEXT(device, render_node, "render_node", DETAIL("render_node")),
+		TEXT(device, driver, "driver", DETAIL("driver")),
+		ENUM(device, kind, "kind", kind_names, DETAIL("kind")),
+		TEXT(device, pci_id, "pci_id", DETAIL("pci_id")),
+		TEXT(device, name, "name", DETAIL("name")),
+		TEXT(device, arch, "arch", DETAIL("arch")),
+		INFO("device_info", "A GPU. Its kind is integrated, discrete or unknown."),
+		GAP(device, state, "identified", "device_used_bytes"),
+		VALUE(device, suspended, "suspended", .flag = true),
+		EACH(device, regions, "regions"),
+			ENUM(device_region, region, "region", region_names, LABEL("region")),
+			METRIC(device_region, used, "used_bytes", "device_used_bytes", "Memory in use, by the driver's counter."),
+			METRIC(device_region, size, "size_bytes", "device_size_bytes", "Size of the region. GTT sizes are ceilings on the same RAM: never add them."),
+			METRIC(device_region, headroom, "headroom_bytes", "device_headroom_bytes", "Memory left. For gtt, under the limit that binds."),
+		END,
+		EACH(device, limits, "limits"),
+			ENUM(device_limit, limit, "limit", limit_names, LABEL("limit")),
+			METRIC(device_limit, headroom, "headroom_bytes", "device_limit_headroom_bytes", "GTT left under one limit: gtt_size, ttm_limit or host_ram."),
+		END,
+		ENUM(device, binding, "binding_limit", limit_names),
+		GAP(device, heaps_state, "heaps_listed", "vulkan_heap_size_bytes"),
+		EACH(device, heaps, "heaps"),
+			TEXT(heap, icd, "icd", LABEL("icd")),
+			TEXT(heap, index, "heap", LABEL("heap")),
+			BOOL(heap, local, "local", LABEL("local")),
+			TEXT(heap, source, "source", LABEL("source")),
+			METRIC(heap, size, "size_bytes", "vulkan_heap_size_bytes", "Size of a Vulkan heap, from vulkaninfo or derived from the counters."),
+			METRIC(heap, budget, "budget_bytes", "vulkan_heap_budget_bytes", "What a new process is told that it may take from the heap."),
+		END,
+		METRIC(device, queue_slots, "queue_slots", "device_queue_slots", "Hardware slots that ROCm's compute queues share."),
+		METRIC(device, queue_pipes, "queue_pipes", "device_queue_pipes", "Command processor pipes that serve the slots."),
+		METRIC(device, queues, "queues", "device_queues", "Compute queues open, without SDMA queues."),
+		METRIC(device, compute_processes, "compute_processes", "device_compute_processes", "Processes that have a compute queue."),
+		METRIC(device, compute_units, "compute_units", "device_compute_units", "Compute units."),
+		METRIC(device, wgp_compute_units, "wgp_compute_units", "device_wgp_compute_units", "Compute units in one workgroup processor."),
+	END,
+	METRIC(snapshot, vulkan_probed_at, "vulkan_probed_at", "vulkan_probe_timestamp_seconds", "When vulkaninfo ran, or its dump was saved."),
+
+	OBJECT(snapshot, host, "host"),
+		METRIC(host, memory_size, "memory_size_bytes", "host_memory_size_bytes", "MemTotal. A carve-out is not in it."),
+		METRIC(host, memory_available, "memory_available_bytes", "host_memory_available_bytes", "MemAvailable. GTT in use is already out of it."),
+		METRIC(host, cma_free, "cma_free_bytes", "host_cma_free_bytes", "CmaFree: available RAM that GTT cannot use."),
+		METRIC(host, swap_size, "swap_size_bytes", "host_swap_size_bytes", "Size of swap."),
+		METRIC(host, swap_used, "swap_used_bytes", "host_swap_used_bytes", "Swap in use."),
+		METRIC(host, oom_kills, "oom_kills_total", "host_oom_kills_total", "Processes killed for want of memory, in cgroups too."),
+		METRIC(host, stalled_us, "memory_stalled_seconds_total", "host_memory_stalled_seconds_total", "Time in which all work was stalled on memory.", .decimals = 6),
+		METRIC(host, ttm_limit, "ttm_limit_bytes", "ttm_limit_bytes", "TTM's ceiling on the GTT of all devices together."),
+		METRIC(host, ttm_pool, "ttm_pool_bytes", "ttm_pool_bytes", "Freed GPU pages that TTM keeps, and gives back under pressure."),
+	END,
+
+	EACH(snapshot, servers, "servers"),
+		TEXT(server, name, "server", LABEL("server")),
+		TEXT(server, kind, "kind", DETAIL("kind")),
+		TEXT(server, version, "version", DETAIL("version")),
+		TEXT(server, workload, "workload", DETAIL("workload")),
+		INFO("server_info", "An inference server."),
+		METRIC(server, up, "up", "server_up", "1 if the server answers.", .flag = true),
+		METRIC(server, model_count, "models_loaded", "server_models", "Models that the server has loaded."),
+		EACH(server, models, "models"),
+			TEXT(model, name, "model", LABEL("model")),
+			TEXT(model, family, "family", DETAIL("family")),
+			TEXT(model, quantization, "quantization", DETAIL("quantization")),
+			INFO("model_info", "A loaded model."),
+			METRIC(model, context_tokens, "context_tokens", "model_context_tokens", "Context length that the model was loaded with."),
+			METRIC(model, expires_at, "expires_at", "model_expiry_timestamp_seconds", "When the model is unloaded if it stays idle. Absent if it is kept for ever."),
+			METRIC(model, claimed, "claimed_bytes", "model_claimed_bytes", "What the server says that the model takes in all."),
+			METRIC(model, claimed_gpu, "claimed_gpu_bytes", "model_claimed_gpu_bytes", "What the server says that the model takes on a GPU."),
+			METRIC(model, claimed_host, "claimed_host_bytes", "model_claimed_host_bytes", "Host RAM that unloading gives back, by the server's claim."),
+		END,
+	END,
+
+	EACH(snapshot, collectors, "collectors"),
+		TEXT(collector_health, name, "collector", LABEL("collector")),
+		ENUM(collector_health, state, "state", state_names, DETAIL("state")),
+		TEXT(collector_health, reason, "reason"),
+		INFO("collector_state", "Whether a collector is available, degraded or unavailable."),
+		METRIC(collector_health, took_us, "duration_seconds", "collector_duration_seconds", "Time that the collector took.", .decimals = 6),
+	END,
+	END,
+};
+/* clang-format on */
+
+const size_t fields_length = COUNT(fields);
+
+const struct field unknown_field = {
+	.metric = "unknown",
+	.help = "A series that should exist and cannot be had. It has that series' labels, and the reason.",
+};
+
+const struct field *field_end(const struct field *field)
+{
+	for (int depth = 0;; field++) {
+		depth += field->type == FIELD_OBJECT || field->type == FIELD_LIST;
+		if (field->type == FIELD_END && --depth == 0)
+			return field;
+	}
+}
+
+const char *field_as_text(const struct field *field, const void *item)
+{
+	const void *member = (const char *)item + field->offset;
+
+	if (field->type == FIELD_BOOL)
+		return *(const bool *)member ? "true" : "false";
+	return (field->type == FIELD_ENUM ? field->names[*(const unsigned *)member]
+					  : *(const char *const *)member)
+		       ?: "";
+}
+
+struct list field_list(const struct field *field, const void *item)
+{
+	struct list list;
+
+	memcpy(&list, (const char *)item + field->offset, sizeof(list));
+	return list;
+}
