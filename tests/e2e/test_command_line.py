@@ -47,7 +47,7 @@ SERVER = b"servers:\n- kind: ollama\n  url: http://127.0.0.1\n"
     (SERVER + b"  kind: ollama\n", 4, "duplicate key 'kind'"),
     (SERVER + b"  token_file: /no/such\n", 4, "/no/such"),
     (SERVER + b"  name: a\n- {name: a, kind: ollama, url: 127.0.0.1}\n", 5, "duplicate server name 'a'"),
-    (SERVER + b"---\nservers: []\n", 4, "second document"),
+    (SERVER + b"---\nservers: []\n", 5, "second document"),
     (SERVER + b"  name: caf\xe9\n", 4, "UTF-8"),
     (b"servers:\n- kind: ollama\n", 2, "'url' is missing"),
     (b"servers: ollama\n", 1, "expected a list"),

@@ -18,6 +18,7 @@ static const struct {
 	{ "config", config_tests },
 	{ "options", options_tests },
 	{ "negotiation", negotiation_tests },
+	{ "model", model_tests },
 };
 
 struct arena scratch;

@@ -42,3 +42,4 @@ void vulkan_dump_tests(TCase *tests);
 void config_tests(TCase *tests);
 void options_tests(TCase *tests);
 void negotiation_tests(TCase *tests);
+void model_tests(TCase *tests);
