@@ -159,6 +159,14 @@ def test_a_waiting_scrape_is_never_evicted(machine):
         assert Scrape(receive(waiting).body).get("host_oom_kills_total") == "timeout"
 
 
+def test_more_scrapes_than_slots_take_turns(machine):
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(machine.hanging("proc/vmstat"))
+        server = stack.enter_context(serve(machine.flag))
+        clients = [stack.enter_context(send(server, get("/metrics"))) for _ in range(2 * MAX_CLIENTS + 50)]
+        assert {receive(client).status for client in clients} == {200}
+
+
 def test_an_idle_exporter_sleeps(server):
     def switches():
         tasks = Path(f"/proc/{server.process.pid}/task").glob("*/status")
