@@ -59,9 +59,24 @@ static size_t receive(char *data, size_t size, size_t count, void *context)
 
 static bool curl_started;
 
-static void start_curl(void)
+static void *init_curl(void *unused)
 {
 	curl_started = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+	return NULL;
+}
+
+/*
+ * On a thread of its own, which is joined: OpenSSL leaves state on the thread that starts it, and
+ * frees that twice if the thread ends while the program exits, as a worker may.
+ */
+static void start_curl(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, init_curl, NULL) == 0)
+		pthread_join(thread, NULL);
+	else
+		init_curl(NULL);
 }
 
 static bool connection_open(struct connection *connection)
