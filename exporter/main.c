@@ -50,6 +50,7 @@ int main(int argc, char **argv)
 	signal(SIGPIPE, SIG_IGN);
 	setlocale(LC_CTYPE, "");
 	mallopt(M_ARENA_MAX, 1); /* threads take turns, so a heap for each would only cost memory */
+	mallopt(M_MMAP_THRESHOLD, 256 * KIB); /* fixed, so that a large buffer is given back */
 	raise_file_limit();
 	if (options_parse(&settings, argc, argv, &failure) < 0) {
 		log_error("%s", failure.text);

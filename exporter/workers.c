@@ -10,24 +10,19 @@
 
 struct workers {
 	pthread_mutex_t lock;
-	pthread_cond_t work;
+	pthread_cond_t work, left;
 	int done_fd;
 	struct job *first, **last; /* the queue */
 	unsigned batch;
 	size_t pending; /* jobs of this batch that have not returned */
-	size_t threads, idle;
-	bool progressed, closed;
+	size_t threads, idle, running;
+	pthread_t last_to_leave;
+	bool joinable, progressed, closed;
 };
 
-static atomic_int running_jobs;
+static bool left_running;
 
 static void *work(void *argument);
-
-static void destroy(struct workers *workers)
-{
-	close(workers->done_fd);
-	free(workers);
-}
 
 /* With the lock held. If no thread can be had, the jobs time out. */
 static void call_thread(struct workers *workers)
@@ -40,7 +35,6 @@ static void call_thread(struct workers *workers)
 		return;
 	}
 	pthread_attr_init(&attributes);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
 	if (pthread_create(&thread, &attributes, work, workers) == 0)
 		workers->threads++;
@@ -67,7 +61,7 @@ static struct job *next_job(struct workers *workers)
 		call_thread(workers);
 	workers->progressed = true;
 	job->phase = JOB_RUNNING;
-	running_jobs++;
+	workers->running++;
 	return job;
 }
 
@@ -79,6 +73,22 @@ static void count_down(struct workers *workers)
 	pthread_mutex_unlock(&workers->lock);
 	eventfd_write(workers->done_fd, 1);
 	pthread_mutex_lock(&workers->lock);
+}
+
+/* Lets go of the lock. Each thread joins the one before, so that one join waits for the destructors of all.
+ */
+static void leave(struct workers *workers)
+{
+	pthread_t previous = workers->last_to_leave;
+	bool join = workers->joinable;
+
+	workers->last_to_leave = pthread_self();
+	workers->joinable = true;
+	workers->threads--;
+	pthread_cond_signal(&workers->left);
+	pthread_mutex_unlock(&workers->lock);
+	if (join)
+		pthread_join(previous, NULL);
 }
 
 static void *work(void *argument)
@@ -97,16 +107,12 @@ static void *work(void *argument)
 			job_free(job);
 		else
 			job->phase = JOB_DONE;
-		running_jobs--;
+		workers->running--;
 		if (counts)
 			count_down(workers);
 	}
 
-	bool last = --workers->threads == 0 && workers->closed;
-
-	pthread_mutex_unlock(&workers->lock);
-	if (last)
-		destroy(workers);
+	leave(workers);
 	return NULL;
 }
 
@@ -118,6 +124,7 @@ struct workers *workers_new(void)
 		return NULL;
 	*workers = (struct workers){ .lock = PTHREAD_MUTEX_INITIALIZER,
 				     .work = PTHREAD_COND_INITIALIZER,
+				     .left = PTHREAD_COND_INITIALIZER,
 				     .done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 				     .last = &workers->first };
 	if (workers->done_fd >= 0)
@@ -129,14 +136,24 @@ struct workers *workers_new(void)
 void workers_free(struct workers *workers)
 {
 	pthread_mutex_lock(&workers->lock);
-
-	bool last = workers->threads == 0;
-
 	workers->closed = true;
 	pthread_cond_broadcast(&workers->work);
+	while (workers->threads > workers->running)
+		pthread_cond_wait(&workers->left, &workers->lock);
+
+	bool join = workers->joinable, stuck = workers->threads;
+	pthread_t thread = workers->last_to_leave;
+
+	workers->joinable = false;
 	pthread_mutex_unlock(&workers->lock);
-	if (last)
-		destroy(workers);
+	if (join)
+		pthread_join(thread, NULL);
+	if (stuck) {
+		left_running = true; /* and they still need the lock */
+		return;
+	}
+	close(workers->done_fd);
+	free(workers);
 }
 
 void workers_add(struct workers *workers, struct job *job)
@@ -227,5 +244,5 @@ void workers_drop(struct workers *workers, struct job *job)
 
 bool workers_any_running(void)
 {
-	return running_jobs > 0;
+	return left_running;
 }

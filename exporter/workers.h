@@ -28,5 +28,5 @@ void workers_abandon(struct workers *workers);
 /* Frees a job, now or when it returns. */
 void workers_drop(struct workers *workers, struct job *job);
 
-/* Whether any job of this process is still running, so that libraries must not be torn down. */
+/* Whether workers_free() left a job running, so that libraries must not be torn down. */
 bool workers_any_running(void);

@@ -20,8 +20,8 @@ struct build {
 	LIST(struct origin) origins; /* one for each device, in the same order */
 };
 
-void build_host(struct build *build);
 void build_devices(struct build *build);
+void build_host(struct build *build);
 void build_headroom(struct build *build);
 void build_heaps(struct build *build);
 void build_queues(struct build *build);

@@ -11,10 +11,19 @@ static struct reading ttm_pool(const struct registry *registry)
 	return reading_at_most(meminfo->gpu_reclaim, reading_less(meminfo->total, meminfo->free));
 }
 
+static bool uses_ttm(const struct build *build)
+{
+	FOR_EACH (device, build->snapshot->devices)
+		if (is_amdgpu(device) || equal(device->driver, "xe"))
+			return true;
+	return applies(build->registry->ttm_limit.bytes);
+}
+
 void build_host(struct build *build)
 {
 	const struct registry *registry = build->registry;
 	const struct meminfo *meminfo = &registry->meminfo;
+	struct reading pool = ttm_pool(registry);
 
 	build->snapshot->host = (struct host){
 		.memory_size = meminfo->total,
@@ -26,6 +35,6 @@ void build_host(struct build *build)
 		.oom_kills = registry->oom_kills,
 		.stalled_us = registry->stalled_us,
 		.ttm_limit = registry->ttm_limit.bytes,
-		.ttm_pool = ttm_pool(registry),
+		.ttm_pool = is_known(pool) || uses_ttm(build) ? pool : INAPPLICABLE,
 	};
 }
