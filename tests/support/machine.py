@@ -1,5 +1,8 @@
 """Made-up machines: file trees laid out as the kernel lays out /sys and /proc."""
 import contextlib
+import hashlib
+import itertools
+import json
 import mmap
 import os
 import shutil
@@ -10,6 +13,14 @@ from support import GIB, KIB, MIB
 PAGE = mmap.PAGESIZE
 KFD = "sys/devices/virtual/kfd/kfd"
 COMPUTE, SDMA = 0, 1
+SESSION = "/user.slice/user-1000.slice/session-3.scope"
+USER_MANAGER = "/user.slice/user-1000.slice/user@1000.service"
+# What each driver's fdinfo calls host RAM and the device's own memory. Others say "memory".
+REGIONS = {"amdgpu": ("gtt", "vram"), "i915": ("system0", "local0"), "xe": ("gtt", "vram0")}
+
+
+def container_id(name):
+    return hashlib.sha256(name.encode()).hexdigest()
 
 
 class Folder:
@@ -76,9 +87,10 @@ class Folder:
 class Device(Folder):
     """A device's sysfs folder. `address` is its `device` label."""
 
-    def __init__(self, path, address):
+    def __init__(self, path, address, driver):
         super().__init__(path)
-        self.address = address
+        self.address, self.driver = address, driver
+        self.client_ids = itertools.count(1)
         self.card = self.render_minor = self.gpu_id = None
         self.links = []
 
@@ -86,6 +98,33 @@ class Device(Folder):
         """Sets mem_info_* files: counters(gtt_used=4096)."""
         for name, value in values.items():
             self.write(f"mem_info_{name}", value)
+
+
+class Process(Folder):
+    """A process's folder in /proc."""
+
+    def __init__(self, path):
+        super().__init__(path)
+        self.pid = int(self.path.name)
+        self.descriptors = itertools.count(3)
+
+    def open(self, target, fdinfo):
+        """Adds a descriptor with the given fdinfo text, and returns its number."""
+        fd = next(self.descriptors)
+        self.write(f"fdinfo/{fd}", fdinfo)
+        self.symlink(f"fd/{fd}", target)
+        return fd
+
+    def client(self, device, gtt=0, vram=0, shared=0, client_id=None):
+        """Opens the render node. `shared` is a part of `gtt`. Repeat a `client_id` for a dup or a fork."""
+        keys = {"driver": device.driver, "client-id": client_id or next(device.client_ids)}
+        if ":" in device.address:
+            keys["pdev"] = device.address
+        for region, size, part in zip(REGIONS.get(device.driver, ["memory"]), (gtt, vram), (shared, 0)):
+            for key, value in (("total", size), ("shared", part), ("resident", size)):
+                keys[f"{key}-{region}"] = f"{value // KIB} KiB" if value and value % KIB == 0 else value
+        return self.open(f"/dev/dri/renderD{device.render_minor}", "pos:\t0\nflags:\t02100002\n" + "".join(
+            f"drm-{key}:\t{value}\n" for key, value in keys.items()))
 
 
 class Machine(Folder):
@@ -101,6 +140,7 @@ class Machine(Folder):
         self.vmstat(oom_kill=0)
         self.pressure(full_us=0)
         self.mkdir("sys/class/drm")
+        self.podman_lists = {}
 
     def meminfo(self, **lines):
         """Changes lines of /proc/meminfo, given in bytes. None takes a line away."""
@@ -128,7 +168,7 @@ class Machine(Folder):
                    f"wc\t:        0\nuc\t:        0\n\ntotal\t: {size // PAGE:>8} of  8000000\n")
 
     def _add(self, bus, folder, address, driver, uevent, card, render):
-        device = Device(self.path / "sys/devices" / folder / address, address)
+        device = Device(self.path / "sys/devices" / folder / address, address, driver)
         device.write("uevent", (f"DRIVER={driver}\n" if driver else "") + uevent)
         device.write("power/runtime_status", "active\n")
         device.link("subsystem", self.mkdir(f"sys/bus/{bus}"))
@@ -252,3 +292,67 @@ class Machine(Folder):
             for name, value in (("gpuid", device.gpu_id), ("size", MIB), ("type", kind)):
                 process.write(f"queues/{number}/{name}", str(value))
         return process
+
+    def process(self, pid, name, cgroup=SESSION, arguments=(), parent=1, uid=1000, anon=0, shmem=0, swap=0,
+                state="S", flags=0x400100):
+        """A process with no descriptor yet. Its name is text or bytes; `arguments` follow the program."""
+        name = os.fsencode(name)
+        process = Process(self.path / f"proc/{pid}")
+        process.mkdir("fd")
+        process.write("comm", name + b"\n")
+        process.write("cmdline", b"".join(os.fsencode(word) + b"\0" for word in (name, *arguments)))
+        fields = [state, parent, pid, pid, 0, -1, flags, *[0] * 8, 20, 0, 1, 0, 1000 + pid, *[0] * 30]
+        process.write("stat", b"%d (%s) %s\n" % (pid, name, " ".join(map(str, fields)).encode()))
+        sizes = {"VmRSS": anon + shmem + MIB, "RssAnon": anon, "RssFile": MIB, "RssShmem": shmem,
+                 "VmSwap": swap}
+        lines = [f"State:\t{state}", f"Pid:\t{pid}", f"PPid:\t{parent}", "Uid:" + f"\t{uid}" * 4,
+                 *(f"{key}:\t{size // KIB:>8} kB" for key, size in sizes.items()), ""]
+        escaped = name.replace(b"\\", b"\\\\").replace(b"\n", b"\\n")
+        process.write("status", b"Name:\t%s\n%s" % (escaped, "\n".join(lines).encode()))
+        process.write("cgroup", f"0::{cgroup}\n")
+        return process
+
+    def cgroup(self, path, current=None, limit="max"):
+        """Gives a cgroup its charge and limit, and returns the path. Ancestors start with no limit."""
+        root = Folder(self.path / "sys/fs/cgroup")
+        root.write("cgroup.controllers", "cpu memory pids\n")
+        own = Path(path.lstrip("/"))
+        for folder in [*own.parents][:-1]:
+            if not (root.path / folder / "memory.max").exists():
+                root.write(folder / "memory.max", "max\n")
+        root.write(own / "memory.max", f"{limit}\n")
+        if current is not None:
+            root.write(own / "memory.current", current)
+        return path
+
+    def dmem(self, path, device, current, limit="max"):
+        region = f"drm/{device.address}/{REGIONS[device.driver][1]}"
+        self.write(f"sys/fs/cgroup{path}/dmem.current", f"{region} {current}\n")
+        self.write(f"sys/fs/cgroup{path}/dmem.max", f"{region} {limit}\n")
+
+    # Each of these makes a workload's cgroup and name files, and returns the path to pass to process().
+
+    def service(self, name, current=0, limit="max"):
+        return self.cgroup(f"/system.slice/{name}", current, limit)
+
+    def docker(self, name, current=0, limit="max", path="/system.slice/docker-{id}.scope", env=()):
+        identity = container_id(name)
+        self.write(f"var/lib/docker/containers/{identity}/config.v2.json",
+                   json.dumps({"ID": identity, "Config": {"Env": list(env)}, "Name": f"/{name}"}) + "\n")
+        return self.cgroup(path.format(id=identity), current, limit)
+
+    def podman(self, name, current=0, limit="max", path="/machine.slice/libpod-{id}.scope",
+               store="var/lib/containers/storage", file="containers.json"):
+        listing = f"{store}/overlay-containers/{file}"
+        self.podman_lists.setdefault(listing, []).append({"id": container_id(name), "names": [name]})
+        self.write(listing, json.dumps(self.podman_lists[listing]))
+        return self.cgroup(path.format(id=container_id(name)), current, limit)
+
+    def pod(self, name, current=0, limit="max",
+            path="/kubepods.slice/kubepods-pod{uid}.slice/cri-containerd-{id}.scope"):
+        """`name` is namespace/pod/container."""
+        namespace, pod, container = name.split("/")
+        identity, uid = container_id(name), container_id(pod)[:8] + "_0000_4000_8000_000000000000"
+        self.symlink(f"var/log/containers/{pod}_{namespace}_{container}-{identity}.log",
+                     f"/var/log/pods/{namespace}_{pod}_{uid}/{container}/0.log")
+        return self.cgroup(path.format(id=identity, uid=uid), current, limit)
