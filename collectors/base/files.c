@@ -139,6 +139,13 @@ static bool keep(struct reader *reader, enum root root, const char *path, int fd
 	return true;
 }
 
+static bool is_regular(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 static int fetch(struct reader *reader, unsigned how, const char *path)
 {
 	struct kept_file *file = how & FILE_KEEP ? find_kept(reader, how & ROOT_MASK, path) : NULL;
@@ -150,12 +157,13 @@ static int fetch(struct reader *reader, unsigned how, const char *path)
 		drop_kept(reader, file);
 	}
 
-	int fd = openat(root_fd(reader, how), path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int wary = how & FILE_FOREIGN ? O_NOFOLLOW | O_NONBLOCK : 0;
+	int fd = openat(root_fd(reader, how), path, O_RDONLY | O_CLOEXEC | O_NOCTTY | wary);
 
 	if (fd < 0)
 		return errno;
 
-	int error = read_contents(reader, how, fd, false);
+	int error = wary && !is_regular(fd) ? EBADF : read_contents(reader, how, fd, false);
 
 	if (error || !(how & FILE_KEEP) || !keep(reader, how & ROOT_MASK, path, fd))
 		close(fd);
@@ -230,7 +238,7 @@ bool path_exists(struct reader *reader, unsigned how, const char *format, ...)
 }
 
 /* getdents64 and not readdir, which would add an fstat and a 32 KiB allocation to every listing. */
-static int list_entries(int fd, struct arena *arena, struct names *names)
+static int list_entries(int fd, unsigned how, struct arena *arena, struct names *names)
 {
 	alignas(struct dirent64) char block[8192];
 	ssize_t got;
@@ -238,8 +246,9 @@ static int list_entries(int fd, struct arena *arena, struct names *names)
 	while ((got = getdents64(fd, block, sizeof(block))) > 0) {
 		for (ssize_t at = 0; at < got;) {
 			const struct dirent64 *entry = (const struct dirent64 *)(block + at);
+			bool may_be_folder = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
 
-			if (entry->d_name[0] != '.')
+			if (entry->d_name[0] != '.' && (may_be_folder || !(how & ONLY_FOLDERS)))
 				*PUSH(arena, names->list) = arena_string(arena, entry->d_name);
 			at += entry->d_reclen;
 		}
@@ -258,7 +267,7 @@ struct names read_folder(struct reader *reader, struct arena *arena, unsigned ho
 	FORMAT_PATH(path, format);
 	CLEANUP(close_fd) int fd = openat(root_fd(reader, how), path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	names.error = fd < 0 ? errno : list_entries(fd, arena, &names);
+	names.error = fd < 0 ? errno : list_entries(fd, how, arena, &names);
 	return names;
 }
 

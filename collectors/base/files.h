@@ -15,9 +15,11 @@
 
 enum {
 	ROOT_MASK = 3,
-	FILE_KEEP = 1 << 2,   /* read on every scrape, so the descriptor stays open */
-	FILE_LARGE = 1 << 3,  /* may reach LARGE_FILE_MAX_BYTES */
-	FILE_BINARY = 1 << 4, /* may hold NUL bytes */
+	FILE_KEEP = 1 << 2,    /* read on every scrape, so the descriptor stays open */
+	FILE_LARGE = 1 << 3,   /* may reach LARGE_FILE_MAX_BYTES */
+	FILE_BINARY = 1 << 4,  /* may hold NUL bytes */
+	FILE_FOREIGN = 1 << 5, /* another user's, who may have put a link, a pipe or a device there */
+	ONLY_FOLDERS = 1 << 6, /* for read_folder */
 };
 
 struct kept_file;
