@@ -2,5 +2,5 @@
 
 #include "collectors/base/source.h"
 
-/* Ends in NULL. The first lists the cards, which the sources of SCOPE_CARD wait for. */
+/* Ends in NULL. */
 extern const struct collector *const collectors[];

@@ -16,9 +16,9 @@ static const char *keep(struct arena *arena, const char *text)
 	return text ? arena_string(arena, text) : NULL;
 }
 
-struct job *job_new(const struct source *source, const struct source_options *options, const char *card,
-		    const struct server_config *server)
+struct job *job_new(const struct source *source, const struct source_options *options, struct subject subject)
 {
+	const struct server_config *server = subject.server;
 	struct job_memory *memory = calloc(1, sizeof(*memory));
 
 	if (!memory)
@@ -36,7 +36,7 @@ struct job *job_new(const struct source *source, const struct source_options *op
 				 .files = &job->files,
 				 .arena = &job->arena,
 				 .state = arena_alloc(arena, source->state_size),
-				 .card = keep(arena, card) };
+				 .key = keep(arena, subject.key) };
 	if (server) {
 		memory->server = *server;
 		memory->server.name = keep(arena, server->name);

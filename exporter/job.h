@@ -1,4 +1,4 @@
-/* One source for one card, one server or the host, with all that it keeps between runs. */
+/* One source for the host or one card, cgroup or server, with all that it keeps between runs. */
 #pragma once
 
 #include "collectors/base/source.h"
@@ -15,7 +15,7 @@ struct job {
 	int64_t took_ns, ended_ns;
 
 	/* The scraper's. A worker may touch everything above, and nothing else may, while the job runs. */
-	size_t collector, place; /* the index of its collector, and of its card or server */
+	size_t collector; /* an index into the switches */
 	bool enabled;
 	bool wanted; /* its result counts in this round */
 	struct job *next;
@@ -27,9 +27,15 @@ struct job {
 	bool orphan;
 };
 
-/* `card` and `server` are copied, and may be NULL. */
-struct job *job_new(const struct source *source, const struct source_options *options, const char *card,
-		    const struct server_config *server);
+/* What a job reads: a card's name, a cgroup's path, or a server and its name. */
+struct subject {
+	const char *key;
+	const struct server_config *server;
+};
+
+/* The subject is copied. */
+struct job *job_new(const struct source *source, const struct source_options *options,
+		    struct subject subject);
 void job_run(struct job *job);
 void job_free(struct job *job);
 

@@ -4,6 +4,13 @@
 #include "collectors/base/text.h"
 
 #include <errno.h>
+#include <stdlib.h>
+
+#define FOR_EACH_JOB(job, plan)                                                                              \
+	for (const struct groups *groups_ = (plan)->groups; groups_ < (plan)->groups + SCOPE_COUNT;          \
+	     groups_++)                                                                                      \
+		FOR_EACH (group_, *groups_)                                                                  \
+			for (struct job *job = group_->jobs; job; job = job->next)
 
 static bool has_result(const struct job *job)
 {
@@ -20,59 +27,129 @@ static void submit(struct plan *plan, struct job *job, int64_t deadline_ns)
 	workers_add(plan->workers, job);
 }
 
-/* Appends a job for each source of this scope, and returns the first. */
-static struct job *add_jobs(struct plan *plan, enum scope scope, size_t place, const char *card,
-			    const struct server_config *server)
+static void group_free(struct plan *plan, struct group *group)
+{
+	for (struct job *job = group->jobs, *next; job; job = next) {
+		next = job->next;
+		workers_drop(plan->workers, job);
+	}
+	free(group->key);
+	*group = (struct group){ 0 };
+}
+
+/* A job for each source of this scope, or none. */
+static struct group group_new(struct plan *plan, enum scope scope, struct subject subject)
 {
 	const struct settings *settings = plan->settings;
-	struct job **first = &plan->jobs;
+	struct group group = { .key = strdup(subject.key) };
+	struct job **end = &group.jobs;
+	bool whole = group.key;
 
-	while (*first)
-		first = &(*first)->next;
-
-	struct job **end = first;
-
-	for (size_t i = 0; i < settings->switches.count; i++) {
+	for (size_t i = 0; i < settings->switches.count && *subject.key; i++) {
 		const struct collector *collector = settings->switches.at[i].collector;
 
-		for (const struct source *source = collector->sources; source->read; source++) {
-			if (source->scope != scope || (server && !equal(server->kind, collector->name)))
+		for (const struct source *source = collector->sources; source->read && whole; source++) {
+			if (source->scope != scope ||
+			    (subject.server && !equal(subject.server->kind, collector->name)))
 				continue;
-			*end = job_new(source, &settings->sources, card, server);
-			if (!*end) {
-				plan->failed = true;
-				continue;
-			}
+			*end = job_new(source, &settings->sources, subject);
+			whole = *end;
+			if (!whole)
+				break;
 			(*end)->collector = i;
-			(*end)->place = place;
 			(*end)->enabled = collector_enabled(settings, collector->name);
 			end = &(*end)->next;
 		}
 	}
-	return *first;
+	if (!whole)
+		group_free(plan, &group);
+	plan->failed |= !whole;
+	return group;
+}
+
+/* One with an empty key gets no jobs. Past the last, the key is NULL. */
+static struct subject subject_at(const struct plan *plan, enum scope scope, size_t i)
+{
+	const struct config *config = &plan->settings->config;
+	const void *list = plan->listers[scope] ? plan->listers[scope]->result : NULL;
+	const struct cards *cards = list;
+	const struct sweep *sweep = list;
+
+	if (scope == SCOPE_HOST && i == 0)
+		return (struct subject){ "host" };
+	if (scope == SCOPE_CARD && cards && i < cards->list.count)
+		return (struct subject){ cards->list.at[i].name };
+	if (scope == SCOPE_CGROUP && sweep && i < sweep->cgroups.count)
+		return (struct subject){ is_known(sweep->cgroups.at[i].state) ? sweep->cgroups.at[i].path
+									      : "" };
+	if (scope == SCOPE_SERVER && i < config->servers.count)
+		return (struct subject){ config->servers.at[i].name, &config->servers.at[i] };
+	return (struct subject){ NULL };
+}
+
+static int by_key(const void *a, const void *b)
+{
+	return strcmp(((const struct group *)a)->key ?: "", ((const struct group *)b)->key ?: "");
+}
+
+/* Makes the groups match the subjects, and keeps those that stay. New jobs start if there is a deadline. */
+static bool regroup(struct plan *plan, enum scope scope, int64_t deadline_ns)
+{
+	struct groups *groups = &plan->groups[scope], old = *groups;
+	size_t count = 0;
+	bool same = true;
+
+	for (const char *key; (key = subject_at(plan, scope, count).key); count++)
+		same = same && count < old.count && old.at[count].key && equal(old.at[count].key, key);
+	groups->followed = true;
+	if (same && count == old.count)
+		return false;
+	groups->at = calloc(count + 1, sizeof(*groups->at));
+	groups->count = groups->at ? count : 0;
+	plan->failed |= !groups->at;
+	SORT(old, by_key);
+	for (size_t i = 0; i < groups->count; i++) {
+		struct subject subject = subject_at(plan, scope, i);
+		struct group wanted = { .key = (char *)subject.key };
+		struct group *kept =
+			old.count ? bsearch(&wanted, old.at, old.count, sizeof(wanted), by_key) : NULL;
+
+		if (kept && kept->jobs && (wanted.key = strdup(kept->key))) {
+			groups->at[i] = (struct group){ wanted.key, kept->jobs };
+			kept->jobs = NULL;
+			continue;
+		}
+		groups->at[i] = group_new(plan, scope, subject);
+		for (struct job *job = groups->at[i].jobs; job && deadline_ns; job = job->next)
+			submit(plan, job, deadline_ns);
+	}
+	FOR_EACH (group, old)
+		group_free(plan, group);
+	free(old.at);
+	return true;
 }
 
 int plan_init(struct plan *plan, const struct settings *settings, struct workers *workers)
 {
 	*plan = (struct plan){ .settings = settings, .workers = workers };
-	add_jobs(plan, SCOPE_HOST, 0, NULL, NULL);
-	for (size_t i = 0; i < settings->config.servers.count; i++)
-		add_jobs(plan, SCOPE_SERVER, i, NULL, &settings->config.servers.at[i]);
+	regroup(plan, SCOPE_HOST, 0);
+	FOR_EACH_JOB (job, plan) {
+		if (job->run.source->offset == offsetof(struct registry, cards))
+			plan->listers[SCOPE_CARD] = job;
+		if (job->run.source->offset == offsetof(struct registry, sweep))
+			plan->listers[SCOPE_CGROUP] = job;
+	}
+	regroup(plan, SCOPE_SERVER, 0);
 	return plan->failed ? -ENOMEM : 0;
-}
-
-static void drop(struct plan *plan, struct job **link)
-{
-	struct job *job = *link;
-
-	*link = job->next;
-	workers_drop(plan->workers, job);
 }
 
 void plan_free(struct plan *plan)
 {
-	while (plan->jobs)
-		drop(plan, &plan->jobs);
+	for (int scope = 0; scope < SCOPE_COUNT; scope++) {
+		FOR_EACH (group, plan->groups[scope])
+			group_free(plan, group);
+		free(plan->groups[scope].at);
+	}
 }
 
 static bool still_valid(const struct job *job, int64_t now)
@@ -86,97 +163,42 @@ void plan_start(struct plan *plan, int64_t deadline_ns)
 {
 	int64_t now = now_ns();
 
-	for (struct job *job = plan->jobs; job; job = job->next)
+	plan->failed = false;
+	for (int scope = 0; scope < SCOPE_COUNT; scope++)
+		plan->groups[scope].followed = !plan->listers[scope];
+	/* Last round's subjects are read along with the lists, so a steady round wakes the worker once. */
+	FOR_EACH_JOB (job, plan)
 		if (!still_valid(job, now))
 			submit(plan, job, deadline_ns);
 	workers_go(plan->workers);
 }
 
-/* The card's index, or the count if it has gone. It is usually where it was. */
-static size_t card_place(const struct cards *cards, const char *name, size_t before)
-{
-	size_t place = 0;
-
-	if (before < cards->list.count && equal(cards->list.at[before].name, name))
-		return before;
-	while (place < cards->list.count && !equal(cards->list.at[place].name, name))
-		place++;
-	return place;
-}
-
-static bool has_jobs(const struct plan *plan, const char *card)
-{
-	for (const struct job *job = plan->jobs; job; job = job->next)
-		if (job->run.card && equal(job->run.card, card))
-			return true;
-	return false;
-}
-
 bool plan_follow(struct plan *plan, int64_t deadline_ns)
 {
-	if (!has_result(plan->jobs))
-		return false;
+	bool changed[SCOPE_COUNT] = { 0 }, any = false;
 
-	const struct cards *cards = plan->jobs->result;
-	size_t served = 0, previous = SIZE_MAX;
-	bool changed = false;
-
-	for (struct job **link = &plan->jobs, *job; (job = *link);) {
-		if (job->run.card)
-			job->place = card_place(cards, job->run.card, job->place);
-		/* After a failure, start over, so that no card is left with only some of its jobs. */
-		if (job->run.card && (job->place == cards->list.count || plan->failed)) {
-			drop(plan, link);
-			changed = true;
-			continue;
-		}
-		if (job->run.card && job->place != previous) {
-			served++;
-			previous = job->place;
-		}
-		link = &job->next;
+	for (int scope = 0; scope < SCOPE_COUNT; scope++) {
+		if (!plan->groups[scope].followed && has_result(plan->listers[scope]))
+			changed[scope] = regroup(plan, scope, deadline_ns);
+		any |= changed[scope];
 	}
-	plan->failed = false;
-	if (!changed && served == cards->list.count)
-		return false;
-	for (size_t i = 0; i < cards->list.count; i++)
-		if (!has_jobs(plan, cards->list.at[i].name))
-			for (struct job *job = add_jobs(plan, SCOPE_CARD, i, cards->list.at[i].name, NULL);
-			     job; job = job->next)
-				submit(plan, job, deadline_ns);
-	/* Facts about the set-up are out of date now. */
-	for (struct job *job = plan->jobs; job; job = job->next)
-		if (job->run.source->valid_ns && has_result(job) && job->run.deadline_ns != deadline_ns)
+	/* With other cards, facts about the set-up are out of date. */
+	for (struct job *job = plan->groups[SCOPE_HOST].at->jobs; job && changed[SCOPE_CARD]; job = job->next)
+		if (job->run.source->valid_ns && has_result(job) && job->run.deadline_ns < deadline_ns)
 			submit(plan, job, deadline_ns);
-	workers_go(plan->workers);
-	return true;
+	if (any)
+		workers_go(plan->workers);
+	return any;
 }
 
 int64_t plan_patience_ns(const struct plan *plan)
 {
 	int64_t patience = 0;
 
-	for (const struct job *job = plan->jobs; job; job = job->next)
+	FOR_EACH_JOB (job, plan)
 		if (job->wanted && job->phase != JOB_DONE && job->run.source->patience_ns > patience)
 			patience = job->run.source->patience_ns;
 	return patience;
-}
-
-/* The struct that holds the job's member, or NULL if its card is not in this registry. */
-static char *holder_of(const struct job *job, struct arena *arena, struct registry *registry)
-{
-	if (job->run.server) {
-		struct polled_server *server = PUSH(arena, registry->servers);
-
-		server->config = job->run.server;
-		return (char *)server;
-	}
-	if (!job->run.card)
-		return (char *)registry;
-
-	size_t place = card_place(&registry->cards, job->run.card, job->place);
-
-	return place < registry->cards.list.count ? (char *)&registry->cards.list.at[place] : NULL;
 }
 
 static void tally(struct collector_result *health, const struct reading *readings, size_t count)
@@ -189,26 +211,46 @@ static void tally(struct collector_result *health, const struct reading *reading
 	}
 }
 
+/* `holder` is the struct whose members the group fills. */
+static void gather_group(const struct plan *plan, const struct group *group, void *holder,
+			 struct registry *registry)
+{
+	for (const struct job *job = group->jobs; job; job = job->next) {
+		const struct source *source = job->run.source;
+		struct collector_result *health = &registry->collectors.at[job->collector];
+		void *member = (char *)holder + source->offset;
+		bool unfollowed = false; /* a list that came in too late for its subjects to be read */
+
+		for (int scope = 0; scope < SCOPE_COUNT; scope++)
+			unfollowed |= job == plan->listers[scope] && !plan->groups[scope].followed;
+		if (has_result(job) && !unfollowed) {
+			memcpy(member, job->result, source->size);
+			health->took_ns += job->took_ns;
+		} else {
+			result_blank(source, member, job->enabled ? REASON_TIMEOUT : REASON_DISABLED);
+			health->timed_out |= job->enabled;
+		}
+		tally(health, member, source->readings);
+	}
+}
+
 void plan_gather(const struct plan *plan, struct arena *arena, struct registry *registry)
 {
 	FOR_EACH (item, plan->settings->switches)
 		PUSH(arena, registry->collectors)->name = item->collector->name;
 	arena->failed |= plan->failed;
-	for (const struct job *job = plan->jobs; job && !arena->failed; job = job->next) {
-		const struct source *source = job->run.source;
-		struct collector_result *health = &registry->collectors.at[job->collector];
-		char *holder = holder_of(job, arena, registry);
+	if (arena->failed)
+		return;
+	gather_group(plan, plan->groups[SCOPE_HOST].at, registry, registry);
+	for (size_t i = 0; i < registry->cards.list.count; i++)
+		gather_group(plan, &plan->groups[SCOPE_CARD].at[i], &registry->cards.list.at[i], registry);
+	for (size_t i = 0; i < registry->sweep.cgroups.count; i++)
+		gather_group(plan, &plan->groups[SCOPE_CGROUP].at[i], PUSH(arena, registry->cgroups),
+			     registry);
+	FOR_EACH (group, plan->groups[SCOPE_SERVER]) {
+		struct polled_server *server = PUSH(arena, registry->servers);
 
-		if (!holder)
-			continue;
-		if (has_result(job)) {
-			memcpy(holder + source->offset, job->result, source->size);
-			health->took_ns += job->took_ns;
-		} else {
-			result_blank(source, holder + source->offset,
-				     job->enabled ? REASON_TIMEOUT : REASON_DISABLED);
-			health->timed_out |= job->enabled;
-		}
-		tally(health, (const struct reading *)(holder + source->offset), source->readings);
+		server->config = group->jobs->run.server;
+		gather_group(plan, group, server, registry);
 	}
 }

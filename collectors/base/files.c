@@ -238,37 +238,80 @@ bool path_exists(struct reader *reader, unsigned how, const char *format, ...)
 }
 
 /* getdents64 and not readdir, which would add an fstat and a 32 KiB allocation to every listing. */
-static int list_entries(int fd, unsigned how, struct arena *arena, struct names *names)
+static int each_entry(int fd, unsigned how, int (*visit)(void *context, const char *name), void *context)
 {
 	alignas(struct dirent64) char block[8192];
+	int error = 0;
 	ssize_t got;
 
-	while ((got = getdents64(fd, block, sizeof(block))) > 0) {
-		for (ssize_t at = 0; at < got;) {
+	while (!error && (got = getdents64(fd, block, sizeof(block))) != 0) {
+		if (got < 0)
+			return errno;
+		for (ssize_t at = 0; at < got && !error;) {
 			const struct dirent64 *entry = (const struct dirent64 *)(block + at);
-			bool may_be_folder = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
 
-			if (entry->d_name[0] != '.' && (may_be_folder || !(how & ONLY_FOLDERS)))
-				*PUSH(arena, names->list) = arena_string(arena, entry->d_name);
+			if (entry->d_name[0] != '.' &&
+			    (!(how & ONLY_FOLDERS) || entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN))
+				error = visit(context, entry->d_name);
 			at += entry->d_reclen;
 		}
-		if (names->list.count > FOLDER_MAX_ENTRIES)
-			return EFBIG;
 	}
-	if (got < 0)
-		return errno;
-	return arena->failed ? ENOMEM : 0;
+	return error;
+}
+
+struct listing {
+	struct arena *arena;
+	struct names names;
+};
+
+static int add_name(void *context, const char *name)
+{
+	struct listing *listing = context;
+
+	*PUSH(listing->arena, listing->names.list) = arena_string(listing->arena, name);
+	if (listing->arena->failed)
+		return ENOMEM;
+	return listing->names.list.count > FOLDER_MAX_ENTRIES ? EFBIG : 0;
 }
 
 struct names read_folder(struct reader *reader, struct arena *arena, unsigned how, const char *format, ...)
 {
-	struct names names = { 0 };
+	struct listing listing = { .arena = arena };
 
 	FORMAT_PATH(path, format);
 	CLEANUP(close_fd) int fd = openat(root_fd(reader, how), path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	names.error = fd < 0 ? errno : list_entries(fd, how, arena, &names);
-	return names;
+	listing.names.error = fd < 0 ? errno : each_entry(fd, how, add_name, &listing);
+	return listing.names;
+}
+
+struct link_scan {
+	int fd;
+	void (*visit)(void *context, const char *name, const char *target);
+	void *context;
+};
+
+static int visit_link(void *context, const char *name)
+{
+	const struct link_scan *scan = context;
+	char target[PATH_MAX];
+	ssize_t size = readlinkat(scan->fd, name, target, sizeof(target) - 1);
+
+	if (size < 0)
+		return errno == ENOENT || errno == EINVAL || errno == ENAMETOOLONG ? 0 : errno;
+	target[size] = '\0';
+	scan->visit(scan->context, name, target);
+	return 0;
+}
+
+int scan_links(struct reader *reader, unsigned how,
+	       void (*visit)(void *context, const char *name, const char *target), void *context,
+	       const char *format, ...)
+{
+	FORMAT_PATH(path, format);
+	CLEANUP(close_fd) int fd = openat(root_fd(reader, how), path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 ? errno : each_entry(fd, how, visit_link, &(struct link_scan){ fd, visit, context });
 }
 
 void reader_tidy(struct reader *reader)

@@ -68,3 +68,11 @@ static inline struct reading unreadable(int error)
 /* Appends a file that the user named, which may be a pipe. Returns 0 or -errno; -EFBIG past the limit. */
 int read_path(const char *path, size_t limit, struct buffer *out);
 void close_fd(const int *fd);
+
+/*
+ * Calls `visit` with the name and target of each link in a folder. It is for searching: it costs one call
+ * a link, and skips those that vanish. `visit` may not use the reader. Returns an errno, or 0.
+ */
+int scan_links(struct reader *reader, unsigned how,
+	       void (*visit)(void *context, const char *name, const char *target), void *context,
+	       const char *format, ...) PRINTF(5);

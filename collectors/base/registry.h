@@ -6,10 +6,7 @@
  */
 #pragma once
 
-#include "collectors/base/arena.h"
-#include "collectors/base/reading.h"
-
-#define ADDRESS_BYTES 64
+#include "collectors/base/records.h"
 
 enum device_kind { KIND_UNKNOWN, KIND_INTEGRATED, KIND_DISCRETE };
 
@@ -91,6 +88,25 @@ struct vulkan_probe {
 	LIST(struct vulkan_device) devices;
 };
 
+/* One device's lines in the dmem controller's files, summed over its regions. */
+struct dmem_use {
+	char address[ADDRESS_BYTES];
+	struct reading used;
+	struct reading limit; /* the lowest on the cgroup's path; does not apply if there is none */
+};
+
+/* What one of the sweep's cgroups is charged. */
+struct charge {
+	struct reading current;
+	struct reading limit; /* the lowest memory.max on its path; does not apply if there is none */
+	bool covers_gtt;      /* this kernel charges TTM's pages to the cgroup */
+	LIST(struct dmem_use) dmem;
+};
+
+struct cgroup_reading {
+	struct charge charge;
+};
+
 enum choice { CHOICE_UNSET, CHOICE_YES, CHOICE_NO };
 
 struct server_config {
@@ -102,6 +118,11 @@ struct server_config {
 struct loaded_model {
 	const char *name, *family, *quantization;
 	struct reading size, gpu_size, context_tokens, expires_at;
+
+	/* What leads to its process: whichever of these the server tells. */
+	const char *file; /* the last part of its weights' path; may be NULL */
+	int port, pid;
+	bool in_server; /* the server's own process, and its children, hold it */
 };
 
 struct server_reply {
@@ -140,6 +161,8 @@ struct registry {
 	struct kfd_topology kfd_topology;
 	struct kfd_processes kfd_processes;
 	struct vulkan_probe vulkan;
+	struct sweep sweep;
+	LIST(struct cgroup_reading) cgroups; /* one for each of the sweep's */
 	LIST(struct polled_server) servers;
 	LIST(struct collector_result) collectors;
 };

@@ -17,15 +17,19 @@ struct run {
 	const struct source *source;
 	const struct source_options *options;
 	struct reader *files;
-	struct arena *arena;		    /* for the result; emptied before the next run */
-	void *state;			    /* zeroed at first, then kept from run to run */
-	const char *card;		    /* with SCOPE_CARD */
+	struct arena *arena; /* for the result; emptied before the next run */
+	void *state;	     /* zeroed at first, then kept from run to run */
+	union {
+		const char *key;
+		const char *card;   /* with SCOPE_CARD: its name */
+		const char *cgroup; /* with SCOPE_CGROUP: its path */
+	};
 	const struct server_config *server; /* with SCOPE_SERVER */
 	int64_t deadline_ns;
 };
 
-/* Whether a source fills a member of the registry, of each card, or of each server. */
-enum scope { SCOPE_HOST, SCOPE_CARD, SCOPE_SERVER };
+/* Whether a source fills a member of the registry, of each card, of each cgroup or of each server. */
+enum scope { SCOPE_HOST, SCOPE_CARD, SCOPE_CGROUP, SCOPE_SERVER, SCOPE_COUNT };
 
 /* The smallest thing that can get stuck. */
 struct source {
@@ -45,6 +49,7 @@ struct source {
 	.offset = offsetof(type, member), .size = sizeof(((type *)0)->member), .readings = (count)
 #define FILLS_HOST(member, count) .scope = SCOPE_HOST, FILLS(struct registry, member, count)
 #define FILLS_CARD(member, count) .scope = SCOPE_CARD, FILLS(struct card, member, count)
+#define FILLS_CGROUP(member, count) .scope = SCOPE_CGROUP, FILLS(struct cgroup_reading, member, count)
 
 /* A card's device folder, below ROOT_SYS; the argument is the card's name. */
 #define CARD_DEVICE "class/drm/%s/device"

@@ -13,11 +13,20 @@ struct origin {
 	int render_minor; /* -1 if it has no render node */
 };
 
+/* What one of the sweep's processes holds. A client that several share is in one of them only. */
+struct holder {
+	const struct process_record *process;
+	struct uses clients; /* one for each client and region, not yet summed */
+	const char *workload;
+	LIST(const struct kfd_use *) kfd;
+};
+
 struct build {
 	const struct registry *registry;
 	struct arena *arena;
 	struct snapshot *snapshot;
 	LIST(struct origin) origins; /* one for each device, in the same order */
+	struct holder *holders;	     /* one for each of the sweep's processes, in the same order */
 };
 
 void build_devices(struct build *build);
@@ -25,7 +34,25 @@ void build_host(struct build *build);
 void build_headroom(struct build *build);
 void build_heaps(struct build *build);
 void build_queues(struct build *build);
+void build_holders(struct build *build);
+void build_attribution(struct build *build);
+void build_ledger(struct build *build);
+void build_workloads(struct build *build);
 void build_servers(struct build *build);
+void fold_workloads(struct build *build);
+
+/* Ties a server to its workload, and its models to their processes. */
+void tie_server(struct build *build, const struct polled_server *polled, struct server *server);
+
+/* NULL if the sweep has no record of it. */
+struct holder *find_holder(const struct build *build, int pid);
+
+/* Adds to the entry for the same device and region. */
+void uses_add(struct arena *arena, struct uses *sum, const struct uses *more);
+struct reading uses_total(const struct uses *uses);
+
+/* The GTT among them, with or without what is shmem. */
+struct reading uses_gtt(const struct uses *uses, bool with_shmem);
 
 static inline const struct origin *origin_of(const struct build *build, const struct device *device)
 {
@@ -36,6 +63,13 @@ static inline const struct origin *origin_of(const struct build *build, const st
 static inline bool is_amdgpu(const struct device *device)
 {
 	return after(device->driver, "amdgpu");
+}
+
+/* i915 and the drivers of ARM GPUs keep their buffers in shmem. */
+static inline bool keeps_shmem(const struct build *build, const struct device *device)
+{
+	return equal(device->driver, "i915") ||
+	       (!origin_of(build, device)->identity->on_pci && !is_amdgpu(device));
 }
 
 /* One of amdgpu's counters, which the collector cannot know to be due. */

@@ -71,6 +71,8 @@ static void add_server(struct build *build, const struct polled_server *polled)
 			.claimed_gpu = model->gpu_size,
 			.claimed_host = claimed_host(build->snapshot, polled->config->igpu, model),
 		};
+	if (!build->arena->failed)
+		tie_server(build, polled, server);
 }
 
 void build_servers(struct build *build)

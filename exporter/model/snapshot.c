@@ -6,6 +6,17 @@ const char *const region_names[] = { "gtt", "carveout", "vram", NULL };
 const char *const limit_names[] = { "gtt_size", "ttm_limit", "host_ram", NULL };
 const char *const kind_names[] = { "unknown", "integrated", "discrete", NULL };
 const char *const state_names[] = { "available", "degraded", "unavailable", NULL };
+const char *const part_names[] = { "available", "gpu", "gpu_pool", "anon", "shmem", "other", NULL };
+const char *const workload_kind_names[] = { "service", "container", "pod", "process", NULL };
+const char *const blindness_names[] = { "denied", "hidepid", "pid_namespace", NULL };
+
+const struct workload *find_workload(const struct snapshot *snapshot, const char *name)
+{
+	FOR_EACH (workload, snapshot->workloads)
+		if (equal(workload->name, name))
+			return workload;
+	return NULL;
+}
 
 const struct device *find_device(const struct snapshot *snapshot, const char *address)
 {

@@ -12,14 +12,16 @@
 
 enum region { REGION_GTT, REGION_CARVEOUT, REGION_VRAM, REGION_COUNT };
 enum limit { LIMIT_GTT_SIZE, LIMIT_TTM, LIMIT_HOST_RAM, LIMIT_NONE };
+enum ledger_part { PART_AVAILABLE, PART_GPU, PART_GPU_POOL, PART_ANON, PART_SHMEM, PART_OTHER, PART_COUNT };
 enum collector_state { STATE_AVAILABLE, STATE_DEGRADED, STATE_UNAVAILABLE };
 
 /* The public names of each enum's values. Each list ends in NULL. */
 extern const char *const region_names[], *const limit_names[], *const kind_names[], *const state_names[];
+extern const char *const part_names[], *const workload_kind_names[], *const blindness_names[];
 
 struct device_region {
 	enum region region;
-	struct reading used, size, headroom;
+	struct reading used, size, headroom, attributed, unattributed;
 };
 
 struct device_limit {
@@ -46,15 +48,61 @@ struct device {
 	struct reading queue_slots, queue_pipes, queues, compute_processes, compute_units, wgp_compute_units;
 };
 
+struct ledger_entry {
+	enum ledger_part part;
+	struct reading bytes;
+};
+
 struct host {
 	struct reading memory_size, memory_available, cma_free, swap_size, swap_used;
 	struct reading oom_kills, stalled_us, ttm_limit, ttm_pool;
+	LIST(struct ledger_entry) ledger; /* each part, in order */
+};
+
+/* What some processes hold in one region of one GPU or NPU. */
+struct use {
+	const char *device;
+	enum region region;
+	struct reading bytes;
+	int64_t shared; /* while it is being summed: the part that is counted once for all of them */
+	bool in_shmem;
+};
+
+struct uses {
+	struct use *at;
+	size_t count;
+};
+
+struct workload_device {
+	const char *device;
+	struct reading queues, dmem_used, dmem_limit;
+};
+
+struct workload {
+	const char *name, *namespace, *pod, *container;
+	enum workload_kind kind; /* `other`, which sums the smallest, is of kind process */
+	LIST(int) pids;
+	struct uses uses;
+	struct reading gpu_bytes; /* over all devices and regions */
+	struct reading cgroup_bytes, cgroup_limit, footprint, releasable;
+	LIST(struct workload_device) devices;
+};
+
+/* How much the search for holders saw. */
+struct sight {
+	struct reading complete; /* unknown if some holder may be missing */
+	enum blindness blindness;
+	struct reading hidden_processes;
 };
 
 struct model {
 	const char *name, *family, *quantization;
 	struct reading context_tokens, expires_at; /* in seconds since 1970; none if kept for ever */
 	struct reading claimed, claimed_gpu, claimed_host;
+	struct reading measured; /* unknown if its process was not found; does not apply on another machine */
+	LIST(int) pids;
+	struct uses uses;
+	struct reading gpu_bytes, host_bytes, swapped;
 };
 
 struct server {
@@ -78,10 +126,13 @@ struct snapshot {
 	LIST(struct device) devices;
 	struct host host;
 	struct reading vulkan_probed_at;
+	struct sight sight;
+	LIST(struct workload) workloads; /* largest first */
 	LIST(struct server) servers;
 	LIST(struct collector_health) collectors;
 };
 
+const struct workload *find_workload(const struct snapshot *snapshot, const char *name);
 const struct device *find_device(const struct snapshot *snapshot, const char *address);
 
 /* Never NULL: a region that the device lacks has readings that do not apply. */

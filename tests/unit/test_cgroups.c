@@ -1,4 +1,4 @@
-#include "collectors/cgroup_names.h"
+#include "collectors/sweep/cgroup_names.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>

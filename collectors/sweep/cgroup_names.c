@@ -1,7 +1,7 @@
-#include "collectors/cgroup_names.h"
+#include "collectors/sweep/cgroup_names.h"
 
 #include "collectors/base/text.h"
-#include "collectors/containers.h"
+#include "collectors/sweep/containers.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

@@ -1,4 +1,4 @@
-#include "collectors/containers.h"
+#include "collectors/sweep/containers.h"
 
 #include "collectors/base/text.h"
 

@@ -1,0 +1,39 @@
+/* One process: whether it is of interest, and what it holds now. */
+#pragma once
+
+#include "collectors/sweep/cgroup_names.h"
+
+/* A process of interest, and what is remembered of it from scrape to scrape. */
+struct watched {
+	struct process_record record;
+	struct cgroup_record cgroup;
+	int64_t started; /* in ticks since boot: with the PID, its identity */
+	uint64_t cgroup_hash;
+	int64_t named_ns;
+	int *fds; /* those that were GPU devices when it was last inspected */
+	size_t fd_count;
+};
+
+struct inspection {
+	struct watched *watched; /* NULL if it is of no interest, or has gone */
+	enum reason hidden;	 /* why it could not be looked at; else REASON_NONE */
+};
+
+/* Looks at every descriptor. `previous` may be NULL, and is freed. `wanted` makes it of interest in any case.
+ */
+struct inspection process_inspect(struct reader *files, int pid, struct watched *previous, bool wanted);
+
+/* What a round of process_read() calls shares. */
+struct round {
+	struct reader *files;
+	struct arena *arena;
+	struct sweep *sweep;
+	struct name_cache names;
+	LIST(struct node_state) nodes;
+	int64_t now_ns;
+};
+
+/* Appends its record and its clients to the sweep. False, with nothing appended, if it has gone. */
+bool process_read(struct round *round, struct watched *watched);
+
+void watched_free(struct watched *watched);

@@ -1,0 +1,228 @@
+/*
+ * Finds the processes that hold a GPU, and reads them on every scrape.
+ *
+ * Looking at every descriptor of every process is what makes other tools slow. A process can open a file
+ * only by running, so the search skips those whose CPU clock has not moved.
+ */
+#include "collectors/base/clock.h"
+#include "collectors/base/source.h"
+#include "collectors/base/text.h"
+#include "collectors/kfd.h"
+#include "collectors/sweep/process.h"
+#include "collectors/sweep/sight.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define SEARCH_NS (900 * MILLISECOND) /* a little short, so that scrapes a second apart each search */
+#define RELIST_NS (60 * SECOND)
+#define ROTATION_NS (1800 * SECOND) /* CLONE_FILES gives a sleeping process descriptors; this finds them */
+
+struct seen {
+	int pid;
+	enum reason hidden;
+	int64_t cpu_ns; /* when it was last inspected; 0 to have it inspected again */
+	struct watched *watched;
+};
+
+struct pids {
+	int *at;
+	size_t count;
+};
+
+struct sweeper {
+	struct procfs_view view;
+	struct {
+		struct seen *at;
+		size_t count;
+	} seen;	   /* by PID */
+	int error; /* of the last listing */
+	int64_t searched_ns, listed_ns, newest_pid;
+	size_t rotation;
+	double rotation_due; /* in processes */
+};
+
+static int by_number(const void *a, const void *b)
+{
+	return ORDER(*(const int *)a, *(const int *)b);
+}
+
+static int list_pids(struct run *run, struct arena *arena, unsigned root, const char *folder,
+		     struct pids *pids)
+{
+	struct names names = read_folder(run->files, arena, root, "%s", folder);
+
+	FOR_EACH (name, names.list) {
+		int pid = numbered(*name, "");
+
+		if (pid > 0)
+			*PUSH(arena, *pids) = pid;
+	}
+	SORT(*pids, by_number);
+	return arena->failed ? ENOMEM : names.error;
+}
+
+/* Keeps what is known of the processes that stay. */
+static int relist(struct run *run, struct sweeper *sweeper, struct arena *arena)
+{
+	struct pids pids = { 0 };
+	int error = list_pids(run, arena, ROOT_PROC, ".", &pids);
+	struct seen *listed = error ? NULL : calloc(pids.count + 1, sizeof(*listed));
+	size_t next = 0;
+
+	if (!listed)
+		return error ?: ENOMEM;
+	for (size_t i = 0; i < pids.count; i++)
+		listed[i] = (struct seen){ .pid = pids.at[i], .hidden = REASON_NONE };
+	FOR_EACH (seen, sweeper->seen) {
+		while (next < pids.count && pids.at[next] < seen->pid)
+			next++;
+		if (next < pids.count && pids.at[next] == seen->pid)
+			listed[next] = *seen;
+		else
+			watched_free(seen->watched);
+	}
+	free(sweeper->seen.at);
+	sweeper->seen.at = listed;
+	sweeper->seen.count = pids.count;
+	return 0;
+}
+
+/* Listing /proc costs more than all the clocks, and no process is new while the newest PID stays the same. */
+static void relist_if_due(struct run *run, struct sweeper *sweeper, struct arena *arena, int64_t now)
+{
+	struct reading newest = INAPPLICABLE;
+
+	if (sweeper->view.ours && !sweeper->view.mounts.lxcfs)
+		newest = parse_count(
+			strrchr(read_file(run->files, ROOT_PROC | FILE_KEEP, "loadavg").data, ' '), "");
+	if (is_true(newest) && newest.value == sweeper->newest_pid && !sweeper->error &&
+	    now - sweeper->listed_ns < RELIST_NS)
+		return;
+	sweeper->error = relist(run, sweeper, arena);
+	sweeper->newest_pid = newest.value;
+	sweeper->listed_ns = now;
+}
+
+static void rotate(struct sweeper *sweeper, int64_t elapsed_ns)
+{
+	sweeper->rotation_due += (double)sweeper->seen.count *
+				 (elapsed_ns < ROTATION_NS ? (double)elapsed_ns / ROTATION_NS : 1);
+	for (; sweeper->rotation_due >= 1 && sweeper->seen.count; sweeper->rotation_due--)
+		sweeper->seen.at[sweeper->rotation++ % sweeper->seen.count].cpu_ns = 0;
+}
+
+/* As clock_getcpuclockid() gives it, without the call that it makes to check. -1 once the process has gone.
+ */
+static int64_t cpu_clock(int pid)
+{
+	return clock_read((clockid_t)(~(unsigned)pid << 3 | 2));
+}
+
+static void search(struct run *run, struct sweeper *sweeper, int64_t now)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	struct pids computing = { 0 };
+
+	procfs_view_update(run->files, &sweeper->view);
+	relist_if_due(run, sweeper, &arena, now);
+	/* KFD tells anyone who uses ROCm, even where that process's descriptors are closed to us. */
+	if (sweeper->view.blindness != BLIND_PID_NAMESPACE)
+		list_pids(run, &arena, ROOT_SYS, KFD_PROCESSES, &computing);
+	rotate(sweeper, now - sweeper->searched_ns);
+	sweeper->searched_ns = now;
+	FOR_EACH (seen, sweeper->seen) {
+		int64_t cpu_ns = sweeper->view.ours ? cpu_clock(seen->pid) : 0;
+
+		/* Not `>`: a new process with the same PID starts from zero. */
+		if (cpu_ns && cpu_ns == seen->cpu_ns)
+			continue;
+
+		bool computes = computing.count &&
+				bsearch(&seen->pid, computing.at, computing.count, sizeof(int), by_number);
+		struct inspection found = process_inspect(run->files, seen->pid, seen->watched, computes);
+
+		*seen = (struct seen){ seen->pid, found.hidden,
+				       found.hidden == REASON_INCOMPLETE ? 0 : cpu_ns, found.watched };
+	}
+}
+
+struct member {
+	const struct cgroup_record *cgroup;
+	size_t process;
+};
+
+static int by_path(const void *a, const void *b)
+{
+	const struct member *first = a, *second = b;
+
+	return strcmp(first->cgroup->path, second->cgroup->path) ?: ORDER(first->cgroup->state.reason, second->cgroup->state.reason) ?: ORDER(first->process, second->process);
+}
+
+static void read_watched(struct run *run, struct sweeper *sweeper, struct sweep *sweep, int64_t now)
+{
+	struct round round = { .files = run->files, .arena = run->arena, .sweep = sweep, .now_ns = now };
+	LIST(struct member) members = { 0 };
+	const struct cgroup_record *last = NULL;
+
+	FOR_EACH (seen, sweeper->seen) {
+		if (seen->watched && process_read(&round, seen->watched)) {
+			*PUSH(run->arena, members) =
+				(struct member){ &seen->watched->cgroup, sweep->processes.count - 1 };
+		} else if (seen->watched) {
+			watched_free(seen->watched);
+			*seen = (struct seen){ .pid = seen->pid, .hidden = REASON_NONE };
+		}
+		sweep->hidden += seen->hidden != REASON_NONE;
+		if (seen->hidden == REASON_DENIED && sweep->blindness == BLIND_NOT)
+			sweep->blindness = BLIND_DENIED;
+	}
+	name_cache_free(&round.names);
+	if (run->arena->failed)
+		return;
+	SORT(members, by_path);
+	FOR_EACH (member, members) {
+		if (!last || !equal(last->path, member->cgroup->path) ||
+		    last->state.reason != member->cgroup->state.reason)
+			*PUSH(run->arena, sweep->cgroups) = *(last = member->cgroup);
+		sweep->processes.at[member->process].cgroup = sweep->cgroups.count - 1;
+	}
+}
+
+static void read_sweep(struct run *run, void *result)
+{
+	struct sweeper *sweeper = run->state;
+	struct sweep *sweep = result;
+	int64_t now = now_ns();
+
+	if (!run->options->roots.kernel[ROOT_PROC] || sweeper->error || !sweeper->searched_ns ||
+	    now - sweeper->searched_ns >= SEARCH_NS)
+		search(run, sweeper, now);
+	if (sweeper->error) {
+		sweep->state = unreadable(sweeper->error);
+		return;
+	}
+	sweep->blindness = sweeper->view.blindness;
+	read_watched(run, sweeper, sweep, now);
+	sweep->state = sweep->hidden || sweep->blindness != BLIND_NOT ? unknown(REASON_INCOMPLETE) : known(1);
+}
+
+static void release(void *state)
+{
+	struct sweeper *sweeper = state;
+
+	FOR_EACH (seen, sweeper->seen)
+		watched_free(seen->watched);
+	free(sweeper->seen.at);
+}
+
+const struct collector fdinfo_collector = {
+	.name = "fdinfo",
+	.help = "which processes hold GPU memory",
+	.sources =
+		(const struct source[]){
+			{ read_sweep, FILLS_HOST(sweep, 1), .state_size = sizeof(struct sweeper),
+			  .release = release },
+			{ 0 },
+		},
+};

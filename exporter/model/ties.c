@@ -1,0 +1,192 @@
+/* Which processes are a server, and which of them holds each of its models. */
+#include "exporter/model/build.h"
+
+#include <stdlib.h>
+
+#define MAX_DEPTH 4 /* a proxy, a router, a runner and its worker */
+
+/* The processes that may be one server, and those below them. */
+struct family {
+	LIST(const struct holder *) heads;
+	LIST(const struct holder *) members;
+};
+
+static bool is_loopback(const char *url)
+{
+	const char *host = strstr(url, "://") + 3;
+
+	return after(host, "127.") || after(host, "[::1]") || after(host, "0.0.0.0") ||
+	       (after(host, "localhost") && strcspn(host, ":/") == strlen("localhost"));
+}
+
+static int url_port(const char *url)
+{
+	const char *host = strstr(url, "://") + 3, *rest = host + strcspn(host, *host == '[' ? "]" : ":/");
+
+	rest += *rest == ']';
+	return *rest == ':' ? (int)strtol(rest + 1, NULL, 10) : after(url, "https") ? 443 : 80;
+}
+
+static bool listens(const struct process_record *process, int port)
+{
+	for (size_t i = 0; i < PORTS_MAX && process->ports[i]; i++)
+		if (process->ports[i] == port)
+			return true;
+	return false;
+}
+
+static bool descends(const struct build *build, const struct holder *holder, const struct holder *head)
+{
+	for (int depth = 0; holder && depth <= MAX_DEPTH; depth++) {
+		if (holder == head)
+			return true;
+		holder = find_holder(build, holder->process->started_by);
+	}
+	return false;
+}
+
+static bool may_be_head(const struct build *build, const struct holder *holder,
+			const struct server_config *config)
+{
+	const struct process_record *process = holder->process;
+	enum workload_kind kind = build->registry->sweep.cgroups.at[process->cgroup].kind;
+
+	if (!equal(process->server_kind, config->kind) || process->runner || process->started_by)
+		return false;
+	if (config->workload)
+		return equal(holder->workload, config->workload);
+	/* A container's port is published under another number. */
+	return !process->ports[0] || listens(process, url_port(config->url)) || kind == WORKLOAD_CONTAINER ||
+	       kind == WORKLOAD_POD;
+}
+
+static struct family find_family(struct build *build, const struct server_config *config)
+{
+	const struct holder *end = build->holders + build->registry->sweep.processes.count;
+	struct family family = { 0 };
+	bool by_port = false;
+
+	for (const struct holder *holder = build->holders; holder < end; holder++)
+		by_port |=
+			may_be_head(build, holder, config) && listens(holder->process, url_port(config->url));
+	for (const struct holder *holder = build->holders; holder < end; holder++)
+		if (may_be_head(build, holder, config) &&
+		    (!by_port || listens(holder->process, url_port(config->url))))
+			*PUSH(build->arena, family.heads) = holder;
+	for (const struct holder *holder = build->holders; holder < end; holder++) {
+		/* A runner whose server cannot be seen may still be told by its model. */
+		bool member = config->workload ? equal(holder->workload ?: "", config->workload)
+					       : holder->process->runner && !holder->process->started_by &&
+							 equal(holder->process->server_kind, config->kind);
+
+		FOR_EACH (head, family.heads)
+			member = member || descends(build, holder, *head);
+		if (member)
+			*PUSH(build->arena, family.members) = holder;
+	}
+	return family;
+}
+
+static bool is_head(const struct family *family, const struct holder *holder)
+{
+	FOR_EACH (head, family->heads)
+		if (*head == holder)
+			return true;
+	return false;
+}
+
+static bool runs(const struct family *family, const struct holder *holder, const struct loaded_model *model,
+		 bool lone)
+{
+	const struct process_record *process = holder->process;
+
+	if (model->in_server)
+		return is_head(family, holder);
+	if (model->pid && model->pid == process->pid)
+		return true;
+	if (model->port)
+		return listens(process, model->port);
+	if (model->file && *model->file)
+		return equal(process->model_file, model->file);
+	return lone && process->server_kind[0] && !is_head(family, holder);
+}
+
+static void measure(struct build *build, const struct family *family, const struct loaded_model *loaded,
+		    bool lone, struct model *model)
+{
+	struct reading state = build->registry->sweep.state, own_memory = known(0);
+	const struct holder *runner = NULL;
+
+	model->measured = is_known(state) ? unknown(REASON_ABSENT) : state;
+	FOR_EACH (member, family->members) {
+		if (runs(family, *member, loaded, lone)) {
+			model->measured = runner ? unknown(REASON_AMBIGUOUS) : known(1);
+			runner = *member;
+		}
+	}
+	model->gpu_bytes = model->host_bytes = model->measured;
+	if (!is_known(model->measured))
+		return;
+	FOR_EACH (member, family->members) {
+		if (!descends(build, *member, runner))
+			continue;
+		*PUSH(build->arena, model->pids) = (*member)->process->pid;
+		uses_add(build->arena, &model->uses, &(*member)->clients);
+		own_memory = reading_add(own_memory, (*member)->process->memory);
+		model->swapped = reading_add(model->swapped, (*member)->process->swapped);
+	}
+	model->gpu_bytes = uses_total(&model->uses);
+	model->host_bytes = reading_add(own_memory, uses_gtt(&model->uses, true));
+}
+
+/* One that the configuration names is listed even while it has no process, so that its state can be told. */
+static struct workload *workload_named(struct build *build, const char *name)
+{
+	struct workload *workload = (struct workload *)find_workload(build->snapshot, name);
+
+	if (workload)
+		return workload;
+	workload = PUSH(build->arena, build->snapshot->workloads);
+	workload->name = name;
+	workload->kind = ends_with(name, ".service") ? WORKLOAD_SERVICE
+			 : strchr(name, '/')	     ? WORKLOAD_POD
+						     : WORKLOAD_CONTAINER;
+	return workload;
+}
+
+/* The one workload of all the heads, or else of the runners that were found. */
+static const char *common_workload(const struct build *build, const struct family *family,
+				   const struct server *server)
+{
+	const char *name = family->heads.count ? family->heads.at[0]->workload : NULL;
+
+	FOR_EACH (head, family->heads)
+		if (name && !equal(name, (*head)->workload))
+			name = NULL;
+	FOR_EACH (model, server->models)
+		if (!name && model->pids.count)
+			name = find_holder(build, model->pids.at[0])->workload;
+	return name;
+}
+
+void tie_server(struct build *build, const struct polled_server *polled, struct server *server)
+{
+	if (!polled->config->workload && !is_loopback(polled->config->url))
+		return;
+
+	struct family family = find_family(build, polled->config);
+
+	for (size_t i = 0; i < server->models.count; i++)
+		measure(build, &family, &polled->reply.models.at[i], server->models.count == 1,
+			&server->models.at[i]);
+	server->workload = server->workload ?: common_workload(build, &family, server);
+	if (!server->workload)
+		return;
+
+	struct workload *workload = workload_named(build, server->workload);
+
+	/* With several servers, one model anywhere is enough for a no. */
+	workload->releasable = reading_min(
+		workload->releasable,
+		is_known(server->model_count) ? known(server->model_count.value == 0) : server->model_count);
+}
