@@ -36,6 +36,7 @@ struct block {
 
 struct document {
 	struct arena arena; /* if it failed, so does rendering */
+	bool roomy;	    /* set before filling it, if it need not fit one screen */
 	LIST(struct block) blocks;
 };
 

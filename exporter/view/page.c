@@ -21,7 +21,7 @@ static const char top[] =
 	"@media (prefers-color-scheme: dark) {\n"
 	"  :root { --back: #12151a; --card: #1b2027; --rule: #323944; --text: #e2e6ec;\n"
 	"    --quiet: #98a2b0; --good: #4fc38a; --warn: #e5b04c; --bad: #f47c7c; --link: #79b4ff } }\n"
-	"body { max-width: 58rem; margin: 0 auto; padding: 1.5rem 1rem; background: var(--back);\n"
+	"body { max-width: 64rem; margin: 0 auto; padding: 1.5rem 1rem; background: var(--back);\n"
 	"  color: var(--text); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere }\n"
 	"header { display: flex; flex-wrap: wrap; gap: 0 1.25rem; align-items: baseline }\n"
 	"h1 { margin: 0 auto 0 0; font-size: 1.5rem }\n"
@@ -33,7 +33,7 @@ static const char top[] =
 	".table { margin: .6rem 0; overflow-x: auto }\n"
 	"table { border-collapse: collapse; font-variant-numeric: tabular-nums }\n"
 	"th, td { padding: .25rem 0 .25rem 1.5rem; text-align: left; white-space: nowrap }\n"
-	"th:first-child, td:first-child { padding-left: 0; min-width: 5rem }\n"
+	"th:first-child, td:first-child { padding-left: 0; min-width: 9rem; white-space: pre-wrap }\n"
 	"th, footer { font-size: .85rem; font-weight: normal }\n"
 	"tr + tr { border-top: 1px solid var(--rule) }\n"
 	".bar { display: inline-block; width: min(12rem, 20vw); height: .7rem; margin-right: .6rem;\n"
@@ -53,7 +53,7 @@ static const char top[] =
 
 void page_write(const struct snapshot *snapshot, struct buffer *out)
 {
-	CLEANUP(document_free) struct document doc = { 0 };
+	CLEANUP(document_free) struct document doc = { .roomy = true };
 	time_t taken_at = snapshot->taken_at.value;
 	char when[64] = "";
 	struct tm utc;

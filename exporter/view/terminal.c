@@ -5,9 +5,14 @@
 #include <langinfo.h>
 #include <libsmartcols.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define BAR_WIDTH 20
+#define SCREEN_WIDTH 100
+#define NAME_WIDTH_MIN 28
+#define GAP "  "
+#define CUT "..."
 #define INDENT "  "
 #define BOLD "\033[1m"
 #define RESET "\033[0m"
@@ -60,12 +65,67 @@ static void write_line(struct cell line, const char *colour, struct terminal ter
 	buffer_puts(out, coloured ? RESET "\n" : "\n");
 }
 
+static bool starts_character(char byte)
+{
+	return (byte & 0xc0) != 0x80;
+}
+
+static size_t characters(const char *text)
+{
+	size_t count = 0;
+
+	for (; *text; text++)
+		count += starts_character(*text);
+	return count;
+}
+
+static size_t column_width(const struct block *block, size_t column)
+{
+	size_t width = characters(block->columns.at[column].heading);
+
+	FOR_EACH (row, block->rows) {
+		struct cell cell = row->cells.at[column];
+
+		width = MAX(width, cell.is_bar ? BAR_WIDTH + strlen(" 100%") : characters(cell.text));
+	}
+	return width;
+}
+
+/* The first column has the names, and gets what the figures leave of the screen. */
+static size_t name_width(const struct block *block)
+{
+	size_t taken = strlen(INDENT);
+
+	for (size_t i = 1; i < block->columns.count; i++)
+		if (block->columns.at[i].used)
+			taken += strlen(GAP) + column_width(block, i);
+	return taken + NAME_WIDTH_MIN < SCREEN_WIDTH ? SCREEN_WIDTH - taken : NAME_WIDTH_MIN;
+}
+
+/* Drops the middle, since pods and models differ at either end. */
+static const char *shorten(const char *name, size_t width, struct buffer *out)
+{
+	size_t length = characters(name), kept = width - strlen(CUT), head = kept / 2, seen = 0;
+
+	if (length <= width)
+		return name;
+	for (; *name; name++) {
+		seen += starts_character(*name);
+		if (seen <= head || seen > length - (kept - head))
+			buffer_add(out, name, 1);
+		else if (seen == head + 1 && starts_character(*name))
+			buffer_puts(out, CUT);
+	}
+	return out->failed ? CUT : buffer_text(out);
+}
+
 /* With no `row`, adds the headings. */
 static bool fill_line(struct libscols_table *table, const struct block *block, const struct row *row,
-		      struct terminal terminal)
+		      size_t width, struct terminal terminal)
 {
 	struct libscols_line *line = scols_table_new_line(table, NULL);
 	CLEANUP(buffer_free) struct buffer text = { 0 };
+	CLEANUP(buffer_free) struct buffer name = { 0 };
 	size_t place = 0;
 
 	if (!line)
@@ -79,6 +139,8 @@ static bool fill_line(struct libscols_table *table, const struct block *block, c
 
 		struct libscols_cell *target = scols_line_get_cell(line, place++);
 
+		if (i == 0)
+			cell.text = shorten(cell.text, width, &name);
 		buffer_clear(&text);
 		write_cell(cell, terminal, &text);
 		if (text.failed || (text.size && (scols_cell_set_data(target, buffer_text(&text)) < 0 ||
@@ -88,22 +150,23 @@ static bool fill_line(struct libscols_table *table, const struct block *block, c
 	return true;
 }
 
-static bool fill_table(struct libscols_table *table, const struct block *block, struct terminal terminal)
+static bool fill_table(struct libscols_table *table, const struct block *block, size_t width,
+		       struct terminal terminal)
 {
 	/* The layout must not depend on where it is shown, and a figure is never cut short. */
 	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
 	scols_table_enable_colors(table, terminal.colour);
 	scols_table_enable_noheadings(table, true);
 	scols_table_enable_minout(table, true);
-	if (scols_table_set_column_separator(table, "  ") < 0)
+	if (scols_table_set_column_separator(table, GAP) < 0)
 		return false;
 	FOR_EACH (column, block->columns)
 		if (column->used && !scols_table_new_column(table, "", 0, column->right ? SCOLS_FL_RIGHT : 0))
 			return false;
-	if (block->has_headings && !fill_line(table, block, NULL, terminal))
+	if (block->has_headings && !fill_line(table, block, NULL, width, terminal))
 		return false;
 	FOR_EACH (row, block->rows)
-		if (!fill_line(table, block, row, terminal))
+		if (!fill_line(table, block, row, width, terminal))
 			return false;
 	return true;
 }
@@ -111,12 +174,19 @@ static bool fill_table(struct libscols_table *table, const struct block *block, 
 static void write_table(const struct block *block, struct terminal terminal, struct buffer *out)
 {
 	struct libscols_table *table = scols_new_table();
+	size_t width = name_width(block);
 	char *text = NULL;
 
-	if (!table || !fill_table(table, block, terminal) || scols_print_table_to_string(table, &text) < 0)
+	if (!table || !fill_table(table, block, width, terminal) ||
+	    scols_print_table_to_string(table, &text) < 0)
 		out->failed = true;
 	for (char *rest = text; rest && *rest;)
 		buffer_printf(out, INDENT "%s\n", strsep(&rest, "\n"));
+	if (column_width(block, 0) > width) {
+		buffer_puts(out, INDENT);
+		write_line(text_cell(TONE_QUIET, "Long names are cut; `status --json` has them whole."),
+			   colours[TONE_QUIET], terminal, out);
+	}
 	free(text);
 	scols_unref_table(table);
 }

@@ -11,9 +11,9 @@ import termios
 
 import pytest
 
-from support import GIB
-from support.exporter import BINARY, metrics, run, serve, snapshot, wait_for
-from support.mock_server import ollama_model, ollama_routes
+from support import GIB, MIB, REPO
+from support.exporter import BINARY, UNPRIVILEGED, metrics, run, serve, snapshot, wait_for
+from support.mock_server import ollama_blob, ollama_model, ollama_routes
 
 
 class Page(html.parser.HTMLParser):
@@ -36,6 +36,14 @@ def both_views(*flags):
         return run("status", *flags).stdout, Page(server.request("/")).text
 
 
+def fits_a_screen(status):
+    return len(status.splitlines()) <= 40 and max(map(len, status.splitlines())) <= 100
+
+
+def words(text):
+    return " ".join(text.split())
+
+
 def test_gtt_stands_apart_from_host_ram_and_the_carve_out(machine, ollama):
     machine.kfd_node(machine.apu(gtt_used=8074977280, gtt_total=32892583936))
     ollama.routes = ollama_routes(ollama_model("qwen3:8b"))
@@ -46,7 +54,7 @@ def test_gtt_stands_apart_from_host_ram_and_the_carve_out(machine, ollama):
             assert word in text.lower()
     line = next(line for line in status.splitlines() if "30.6" in line)
     assert "7.5" in line and "48.0" not in line and "512" not in line
-    assert len(status.splitlines()) <= 40 and max(map(len, status.splitlines())) <= 100
+    assert fits_a_screen(status)
     assert metrics(machine.flag).get("host_memory_available_bytes") == 48 * GIB
 
 
@@ -70,6 +78,87 @@ def test_an_unknown_shows_its_reason_in_every_view(machine):
                                       "size_bytes": 32 * GIB}.items()
     assert regions["carveout"]["used_bytes"] == GIB // 8
     assert "used_bytes_reason" not in regions["carveout"]
+
+
+def test_holders_come_by_size_with_their_charge_and_footprint(machine):
+    device = machine.apu(gtt_used=8 * GIB)
+    machine.process(100, "python3", anon=GIB).client(device, gtt=GIB)
+    service = machine.service("speech.service", current=GIB // 2, limit=4 * GIB)
+    machine.process(200, "whisper", service).client(device, gtt=5 * GIB, vram=64 * MIB)
+    for text in map(words, both_views(machine.flag)):
+        assert "speech.service 200 5.0 GiB 64.0 MiB 512.0 MiB 4.0 GiB 5.5 GiB python3 100 1.0 GiB" in text
+        assert "Held by clients: GTT 6.0 GiB" in text and "Held by nobody: GTT 2.0 GiB" in text
+        assert "CAP_SYS_PTRACE" not in text
+
+
+def test_a_holder_of_two_gpus_has_a_row_for_each(machine):
+    apu, card = machine.apu("0000:01:00.0"), machine.discrete("0000:02:00.0")
+    process = machine.process(100, "blender")
+    process.client(apu, gtt=GIB)
+    process.client(card, vram=2 * GIB)
+    holders = run("status", machine.flag).stdout.partition("Holders")[2]
+    assert re.search(r"blender +100 +0000:01:00.0 +1.0 GiB.*\n +0000:02:00.0 +0 B +2.0 GiB", holders)
+
+
+def test_the_ledger_says_where_the_ram_went(machine):
+    machine.apu(gtt_used=8 * GIB)
+    machine.ttm_pool(GIB)
+    machine.meminfo(MemTotal=64 * GIB, MemAvailable=48 * GIB, AnonPages=3 * GIB, Shmem=GIB // 2)
+    for text in both_views(machine.flag):
+        assert "GPU 8.0 GiB, GPU pool 1.0 GiB, programs 3.0 GiB, shmem 512.0 MiB, other 3.5 GiB" in text
+
+
+def test_intel_shows_what_its_clients_hold(machine):
+    machine.process(100, "ffmpeg").client(machine.intel(), gtt=3 * GIB)
+    for text in both_views(machine.flag):
+        assert "Held by clients: GTT 3.0 GiB" in text and "ffmpeg" in text and "Held by nobody" not in text
+
+
+@pytest.mark.parametrize("gpu, memory, freed", [
+    ("apu", {"gtt": 5 * GIB, "vram": 64 * MIB}, "5.1 GiB 6.0 GiB RAM, 64.0 MiB carve-out"),
+    ("discrete", {"vram": 5 * GIB}, "5.0 GiB 1.0 GiB RAM, 5.0 GiB VRAM")])
+def test_a_model_shows_its_claim_and_what_unloading_gives_back(machine, ollama, gpu, memory, freed):
+    device, service = getattr(machine, gpu)(), machine.service("ollama.service", current=GIB)
+    machine.process(100, "ollama", service, ["serve"])
+    arguments = ["runner", "--model", "/models/blobs/" + ollama_blob("qwen3:8b")]
+    machine.process(200, "ollama", service, arguments, parent=100, anon=GIB).client(device, **memory)
+    ollama.routes = ollama_routes(ollama_model("qwen3:8b", size=4 * GIB))
+    for text in map(words, both_views(machine.flag, ollama.flag)):
+        assert "qwen3:8b 4.0 GiB 4.0 GiB" in text and f"measured, PID 200 {freed}" in text
+        assert ("VRAM" in text) == (gpu == "discrete")
+
+
+def test_a_blind_sweep_says_how_to_grant_access(machine):
+    device = machine.apu(gtt_used=8 * GIB)
+    machine.process(100, "seen").client(device, gtt=GIB)
+    (machine.process(200, "hidden").path / "fd").chmod(0)
+    status = run("status", machine.flag, prefix=UNPRIVILEGED).stdout
+    assert "seen 100 1.0 GiB" in words(status) and "1 of the processes cannot be read" in status
+    assert "CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH" in status and "--pid=host" not in status
+    assert re.search(r"Held by nobody: GTT.* unknown \(incomplete\)", status)
+
+
+def test_a_pid_namespace_has_its_own_remedy(machine):
+    machine.apu()
+    machine.process(1, "sh").symlink("ns/pid", "pid:[4026532999]")
+    for text in both_views(machine.flag):
+        assert "--pid=host" in text and "No process holds" not in text
+
+
+def test_long_lists_and_names_are_cut_on_a_screen_and_whole_on_the_page(machine):
+    device = machine.apu(gtt_used=8 * GIB)
+    names = [f"{'long-' * 20}{number:02}.service" for number in range(30)]
+    for number, name in enumerate(names, 1):
+        machine.process(100 + number, "job", machine.service(name)).client(device, gtt=number * MIB)
+    status, page = both_views(machine.flag)
+    assert fits_a_screen(status) and "23 more" in status and "Long names are cut" in status
+    assert re.findall(r"long-\S*\.\.\.\S*(\d\d)\.service", status) == [str(n) for n in range(29, 22, -1)]
+    assert all(name in page for name in names)
+
+
+def test_the_demo_fits_a_screen():
+    status = run("status", f"--replay={REPO}/testdata/strix-halo").stdout
+    assert fits_a_screen(status) and "Footprint" in status and "measured, PID" in status
 
 
 def on_a_terminal(*arguments, env=None):
