@@ -2,6 +2,7 @@
 import contextlib
 import gzip
 import http.client
+import json
 from urllib.parse import urlsplit
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -23,6 +24,10 @@ class Contender:
         body = reply.read()
         assert (reply.status, reply.getheader("Content-Encoding"), reply.will_close) == (200, "gzip", False)
         return body
+
+    def snapshot(self):
+        self.connection.request("GET", "/api/v1/snapshot")
+        return json.load(self.connection.getresponse())
 
     def values(self, name, **labels):
         families = text_string_to_metric_families(gzip.decompress(self.scrape()).decode())
