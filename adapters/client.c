@@ -26,8 +26,8 @@ static json_t *parse(struct client *client, const char *text, size_t size)
 	return reply;
 }
 
-/* The reply to /api/ps is NAME/api_ps.json. */
-static json_t *ask_replay(struct client *client, const struct endpoint *endpoint)
+/* The reply to /api/ps is NAME/api_ps.json, and one to /api/show is NAME/api_show_KEY.json. */
+static json_t *ask_replay(struct client *client, const struct endpoint *endpoint, const char *key)
 {
 	const char *folder = client->run->server->name;
 	struct text text = { .error = ENOENT };
@@ -37,8 +37,8 @@ static json_t *ask_replay(struct client *client, const struct endpoint *endpoint
 	for (char *slash = strchr(file, '/'); slash; slash = strchr(slash, '/'))
 		*slash = '_';
 	if (*folder && !strchr(folder, '/') && !equal(folder, ".."))
-		text = read_file(client->run->files, ROOT_REPLIES | FILE_LARGE | FILE_BINARY, "%s/%s.json",
-				 folder, file);
+		text = read_file(client->run->files, ROOT_REPLIES | FILE_LARGE | FILE_BINARY,
+				 "%s/%s%s%s.json", folder, file, *key ? "_" : "", key);
 	if (text.error == EFBIG)
 		conclude(client, true, REASON_BAD_RESPONSE);
 	else if (text.error)
@@ -201,7 +201,7 @@ static json_t *ask_network(struct client *client, const struct endpoint *endpoin
 	return NULL;
 }
 
-json_t *client_ask(struct client *client, size_t endpoint, const json_t *body)
+json_t *client_ask(struct client *client, size_t endpoint, const struct question *question)
 {
 	for (size_t i = 0; i <= endpoint; i++) {
 		if (!client->endpoints[i].path) {
@@ -210,6 +210,6 @@ json_t *client_ask(struct client *client, size_t endpoint, const json_t *body)
 		}
 	}
 	if (client->run->options->roots.path[ROOT_REPLIES])
-		return ask_replay(client, &client->endpoints[endpoint]);
-	return ask_network(client, &client->endpoints[endpoint], body);
+		return ask_replay(client, &client->endpoints[endpoint], question ? question->key : "");
+	return ask_network(client, &client->endpoints[endpoint], question ? question->body : NULL);
 }

@@ -10,6 +10,12 @@ struct endpoint {
 	bool post;
 };
 
+/* What a POST asks. */
+struct question {
+	const json_t *body;
+	const char *key; /* names its reply in a replay, so it must be safe in a file name */
+};
+
 /* Lasts from poll to poll, and keeps the connection open. Starts zeroed. */
 struct connection {
 	void *curl;
@@ -21,15 +27,16 @@ struct client {
 	struct run *run;
 	const struct endpoint *endpoints; /* all that it can ask for */
 	struct connection *connection;
+	int64_t halftime_ns; /* a request that can wait for another poll does not start after this */
 	/* How the latest request went. */
 	enum reason reason;
 	bool up;
 };
 
 /*
- * `endpoint` is an index into the client's table, and `body` is for a POST.
+ * `endpoint` is an index into the client's table, and `question` is for a POST.
  * Returns a reply for reply_free, or NULL with the cause in `client->reason`.
  */
-json_t *client_ask(struct client *client, size_t endpoint, const json_t *body);
+json_t *client_ask(struct client *client, size_t endpoint, const struct question *question);
 
 void connection_close(struct connection *connection);

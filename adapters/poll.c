@@ -26,31 +26,40 @@ static void merge(struct loaded_model *into, const struct loaded_model *model)
 		into->context_tokens = unknown(REASON_AMBIGUOUS);
 }
 
+struct loaded_model *find_model(struct client *client, struct server_reply *reply, const char *name)
+{
+	name = clean_name(client->run->arena, name);
+	FOR_EACH (listed, reply->models)
+		if (equal(listed->name, name))
+			return listed;
+	return NULL;
+}
+
 bool add_model(struct client *client, struct server_reply *reply, struct loaded_model model)
 {
 	struct arena *arena = client->run->arena;
 
 	if (!model.name)
 		return false;
-	model.name = clean_name(arena, model.name);
-	FOR_EACH (listed, reply->models) {
-		if (equal(listed->name, model.name)) {
-			merge(listed, &model);
-			return true;
-		}
+
+	struct loaded_model *listed = find_model(client, reply, model.name);
+
+	if (listed) {
+		merge(listed, &model);
+		return true;
 	}
 	if (reply->models.count == MODELS_MAX)
 		return false;
+	model.name = clean_name(arena, model.name);
 	model.family = clean_name(arena, model.family ?: "");
 	model.quantization = clean_name(arena, model.quantization ?: "");
 	*PUSH(arena, reply->models) = model;
 	return true;
 }
 
-static void ask_models(const struct adapter *adapter, struct client *client, struct server_reply *reply)
+static void list_models(const struct adapter *adapter, struct client *client, const json_t *json,
+			struct server_reply *reply)
 {
-	CLEANUP(reply_free) json_t *json = client_ask(client, adapter->models_endpoint, NULL);
-
 	reply->up = client->up;
 	if (!json) {
 		reply->state = unknown(client->reason);
@@ -93,21 +102,28 @@ void poll_server(const struct adapter *adapter, struct run *run, struct server_r
 	struct poll_state *state = run->state;
 	struct client client = { .run = run,
 				 .endpoints = adapter->endpoints,
-				 .connection = &state->connection };
+				 .connection = &state->connection,
+				 .halftime_ns = run->deadline_ns - (run->deadline_ns - now_ns()) / 2 };
 
 	*reply = (struct server_reply){ .version = "" };
 	if (now_ns() < state->retry_ns) {
 		reply->state = unknown(state->reason);
 		return;
 	}
-	ask_models(adapter, &client, reply);
+
+	CLEANUP(reply_free) json_t *json = client_ask(&client, adapter->models_endpoint, NULL);
+
+	list_models(adapter, &client, json, reply);
 	if (!reply->up) {
 		note_failure(state, reply->state.reason);
 		return;
 	}
 	state->failures = 0;
-	if (is_known(reply->state))
+	if (is_known(reply->state)) {
 		refresh_version(adapter, &client, state);
+		if (adapter->add_details)
+			adapter->add_details(&client, json, reply);
+	}
 	reply->version = arena_string(run->arena, state->version);
 }
 

@@ -12,6 +12,8 @@ struct adapter {
 	size_t models_endpoint; /* its answer decides whether the server is up */
 	/* Calls add_model for each loaded model. False if the reply has the wrong shape. */
 	bool (*read_models)(struct client *client, const json_t *json, struct server_reply *reply);
+	/* Optional: asks for more about the models that were read. A failure costs nothing else. */
+	void (*add_details)(struct client *client, const json_t *json, struct server_reply *reply);
 	size_t version_endpoint;
 	const char *version_key; /* NULL if the server tells no version */
 };
@@ -30,7 +32,10 @@ void poll_release(void *state);
 /* Copies and cleans the model's texts, which may be NULL. False if it has no name or is one too many. */
 bool add_model(struct client *client, struct server_reply *reply, struct loaded_model model);
 
-/* The rest of a source whose `read` calls poll_server. */
-#define POLLS_SERVER                                                                                         \
+/* The model that add_model listed under this name, which is not yet cleaned; or NULL. */
+struct loaded_model *find_model(struct client *client, struct server_reply *reply, const char *name);
+
+/* The rest of a source whose `read` calls poll_server. Its state is a poll_state, or starts with one. */
+#define POLLS_SERVER(state_type)                                                                             \
 	.scope = SCOPE_SERVER, FILLS(struct polled_server, reply, 1), .waits = true,                         \
-	.state_size = sizeof(struct poll_state), .release = poll_release
+	.state_size = sizeof(state_type), .release = poll_release
