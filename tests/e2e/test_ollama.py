@@ -6,8 +6,9 @@ import socket
 import pytest
 
 from support import GIB
-from support.exporter import metrics, serve, wait_for
-from support.mock_server import MockServer, hang, hang_up, ollama_model, ollama_routes, reply
+from support.exporter import metrics, serve, snapshot, wait_for
+from support.mock_server import (MockServer, hang, hang_up, ollama_blob, ollama_model, ollama_routes,
+                                 ollama_show, reply)
 
 EXPIRY = datetime.datetime(2030, 1, 2, 3, 4, 5, tzinfo=datetime.timezone.utc).timestamp()
 
@@ -29,7 +30,8 @@ def test_models_follow_the_server(machine, ollama):
             {"a": EXPIRY, "b": EXPIRY}, abs=0.5)
         ollama.routes = ollama_routes()
         assert not server.scrape().find("model_info")
-    assert {request[:2] for request in ollama.requests} == {("GET", "/api/ps"), ("GET", "/api/version")}
+    assert {request[:2] for request in ollama.requests} == {
+        ("GET", "/api/ps"), ("GET", "/api/version"), ("POST", "/api/show")}
 
 
 def test_captured_reply_with_a_model_kept_for_ever(captures, machine, ollama):
@@ -208,3 +210,101 @@ def test_a_token_can_be_replaced_but_not_by_a_header(machine, ollama):
             token.write_text(text)
             server.scrape()
             assert ollama.requests[-1].headers["Authorization"] == f"Bearer {sent}"
+
+
+def add_runners(machine, *files):
+    """An Ollama server, and from PID 201 on a runner for each file."""
+    unit = "/system.slice/ollama.service"
+    machine.process(200, "ollama", unit, ["serve"])
+    for pid, file in enumerate(files, 201):
+        machine.process(pid, "ollama", unit, ["runner", "--model", f"/blobs/{file}"], parent=200)
+
+
+def runners(state):
+    return {model["model"]: model["pids"] for model in state["servers"][0]["models"]}
+
+
+def served_runners(server):
+    return runners(json.loads(server.request("/api/v1/snapshot").body))
+
+
+def shown(ollama):
+    return [json.loads(request.body)["model"] for request in ollama.requests if request.path == "/api/show"]
+
+
+def test_weights_are_asked_for_once_a_digest(machine, ollama):
+    add_runners(machine, ollama_blob("b"), ollama_blob("a"))
+    ollama.routes = ollama_routes(ollama_model("a"), ollama_model("b"))
+    with serve(machine.flag, ollama.flag, "--scrape.timeout=10s") as server:
+        assert served_runners(server) == {"a": [202], "b": [201]}
+        ollama.requests.clear()
+        assert served_runners(server) == {"a": [202], "b": [201]}
+        assert [request.path for request in ollama.requests] == ["/api/ps"]
+        ollama.routes = ollama_routes(ollama_model("a"), ollama_model("b", digest="1" * 64))
+        server.scrape()
+        assert shown(ollama) == ["b"]
+
+
+def test_weights_in_a_captured_reply(captures, machine, ollama):
+    add_runners(machine, ollama_blob("other"),
+                "sha256-dba76cea352cf45d5e8cb1557801a9d814a4c8f120c87012c4937ae0ea0ca10b")
+    ollama.routes = {**ollama_routes(ollama_model("a")),
+                     "/api/show": (captures / "ollama/show.json").read_bytes()}
+    assert runners(snapshot(machine.flag, ollama.flag, "--scrape.timeout=10s")) == {"a": [202]}
+
+
+def test_weights_in_a_replay(machine):
+    add_runners(machine, ollama_blob("b"), ollama_blob("a"))
+    models = [ollama_model("a"), ollama_model("b")]
+    machine.write("config.yaml", "servers: [{name: x, kind: ollama, url: 'http://127.0.0.1:1'}]")
+    machine.write("servers/x/api_ps.json", json.dumps({"models": models}))
+    for model in models:
+        machine.write(f"servers/x/api_show_{model['digest']}.json", json.dumps(ollama_show(model["name"])))
+    assert runners(snapshot("--replay", machine.path, "--scrape.timeout=10s")) == {"a": [202], "b": [201]}
+
+
+def test_no_question_about_a_cloud_model_or_one_with_no_digest(machine, ollama):
+    ollama.routes = ollama_routes(
+        ollama_model("a:cloud"), ollama_model("b:120b-Cloud"), ollama_model("c", remote_host="elsewhere"),
+        ollama_model("d", digest="../" + "0" * 61), ollama_model("e", digest=None), ollama_model("cloud:8b"))
+    assert metrics(machine.flag, ollama.flag, "--scrape.timeout=10s").get("server_models") == 6
+    assert shown(ollama) == ["cloud:8b"]
+
+
+@pytest.mark.parametrize("route", [
+    reply(status=404), reply(status=500), reply(b"<html>"), hang_up, reply({"modelfile": 1}),
+    reply({"modelfile": "FROM a:latest\n"})], ids=["404", "500", "html", "hang-up", "number", "no-blob"])
+def test_a_failed_question_costs_only_the_tie_and_is_not_repeated(machine, ollama, route):
+    add_runners(machine, ollama_blob("a"), ollama_blob("b"))
+    ollama.routes = {**ollama_routes(ollama_model("a"), ollama_model("b")), "/api/show": route}
+    with serve(machine.flag, ollama.flag, "--scrape.timeout=10s") as server:
+        for _ in range(5):
+            scrape = server.scrape()
+            assert (scrape.get("server_up"), scrape.get("server_models")) == (1, 2)
+        assert served_runners(server) == {"a": [], "b": []}
+    assert shown(ollama) == ["a", "b"]
+
+
+def test_one_hung_question_stops_those_about_200_models(machine, ollama):
+    ollama.routes = {**ollama_routes(*(ollama_model(f"m{n}") for n in range(200))), "/api/show": hang}
+    with serve(machine.flag, ollama.flag, "--scrape.timeout=2s") as server:
+        for _ in range(3):
+            scrape = server.scrape()
+            assert (scrape.get("server_up"), scrape.get("server_models")) == (1, 200)
+            assert scrape.labels("server_info")["version"] == "0.24.0"
+    assert shown(ollama) == ["m0"]
+
+
+def test_200_slow_questions_are_spread_over_scrapes(machine, ollama):
+    names = [f"m{n}" for n in range(200)]
+    ollama.routes = ollama_routes(*map(ollama_model, names))
+    answer = ollama.routes["/api/show"]
+    ollama.routes["/api/show"] = lambda handler: ollama.closing.wait(0.01) or answer(handler)
+    with serve(machine.flag, ollama.flag, "--scrape.timeout=2s") as server:
+        def all_asked():
+            assert server.scrape().get("server_models") == 200
+            return len(shown(ollama)) >= 200
+
+        assert not all_asked()
+        wait_for(all_asked, 30)
+    assert shown(ollama) == names

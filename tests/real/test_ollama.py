@@ -1,7 +1,10 @@
 """A real Ollama loads and unloads a generated model, and the metrics follow."""
 import contextlib
+import hashlib
+import json
 import math
 import time
+from pathlib import Path
 
 from real.rigs.ollama import run_ollama
 from support.exporter import serve
@@ -42,3 +45,35 @@ def test_metrics_follow_a_model(machine, tmp_path):
             running.close()
             scrape = exporter.scrape()
             assert (scrape.get("server_up"), scrape.get("server_models")) == (0, "unreachable")
+
+
+def runner_of(weights):
+    """The one process with this file's blob among its arguments."""
+    blob = f"{weights.parent}/store/blobs/sha256-{hashlib.sha256(weights.read_bytes()).hexdigest()}".encode()
+    found = []
+    for arguments in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if blob in arguments.read_bytes().split(b"\0"):
+                found.append(int(arguments.parent.name))
+    [pid] = found
+    return pid
+
+
+def test_two_models_map_to_their_runners(tmp_path):
+    with run_ollama(tmp_path / "ollama") as ollama, serve(
+            f"--server=ollama={ollama.url}", "--scrape.timeout=10s") as exporter:
+        def tied():
+            [server] = json.loads(exporter.request("/api/v1/snapshot").body)["servers"]
+            return {model["model"]: model["pids"] for model in server["models"]}
+
+        runners = {}
+        for name in "first", "second":
+            model = ollama.create(name)
+            ollama.load(model, keep_alive=-1, num_ctx=512)
+            runners[model] = [runner_of(ollama.folder / f"{name}.gguf")]
+        assert tied() == runners
+        scrape = exporter.scrape()
+        assert all(scrape.get("model_host_bytes", model=model) > 0 for model in runners)
+
+        ollama.unload("first:latest")
+        assert tied() == {"second:latest": runners["second:latest"]}

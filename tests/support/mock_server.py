@@ -39,8 +39,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def answer(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.requests.append(Request(self.command, self.path, self.headers, body))
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append(Request(self.command, self.path, self.headers, self.body))
         route = self.server.routes.get(self.path, self.server.fallback)
         with contextlib.suppress(ConnectionError):
             (route if callable(route) else reply(route))(self)
@@ -85,5 +85,15 @@ def ollama_model(name="tiny:latest", size=4000000000, **fields):
             **fields}
 
 
+def ollama_blob(name):
+    """The file that ollama_routes gives as a model's weights."""
+    return "sha256-" + hashlib.sha256(f"weights of {name}".encode()).hexdigest()
+
+
+def ollama_show(name):
+    return {"modelfile": f"# FROM {name}\n\nFROM /var/lib/ollama/blobs/{ollama_blob(name)}\nTEMPLATE x\n"}
+
+
 def ollama_routes(*models):
-    return {"/api/ps": {"models": list(models)}, "/api/version": {"version": "0.24.0"}}
+    return {"/api/ps": {"models": list(models)}, "/api/version": {"version": "0.24.0"},
+            "/api/show": lambda handler: reply(ollama_show(json.loads(handler.body)["model"]))(handler)}
