@@ -105,6 +105,8 @@ static void read_charge(struct run *run, void *result)
 	charge->current =
 		read_count(run->files, COUNTER, "fs/cgroup%.*s/memory.current", length, run->cgroup);
 	charge->limit = lowest_memory_limit(run, length, facts);
+	if (length == 0) /* the root has no charge, unless it is only the top of our namespace */
+		charge->current = reading_optional(charge->current);
 	if (!applies(charge->limit) && charge->current.reason == REASON_ABSENT)
 		charge->limit = charge->current;
 	if (!facts->stat_read && is_known(charge->current)) {
