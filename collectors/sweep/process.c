@@ -189,6 +189,9 @@ static void read_client(struct round *round, int pid, int fd)
 
 	struct text text = read_file(round->files, ROOT_PROC, "%d/fdinfo/%d", pid, fd);
 
+	/* It was closed at that moment, even if its number has been opened again since. */
+	if (round->files->roots->kernel[ROOT_PROC] && reason_from_errno(text.error) == REASON_ABSENT)
+		return;
 	if (text.error)
 		client.state = unreadable(text.error);
 	else
