@@ -10,16 +10,18 @@ APU = "sys/devices/pci0000:00/0000:c5:00.0"
 HEADROOM = {"device_limit_headroom_bytes", "device_headroom_bytes"}
 HOST = {"host_memory_size_bytes", "host_memory_available_bytes", "host_swap_size_bytes",
         "host_swap_used_bytes"}
+LEDGER, UNATTRIBUTED = {"host_ledger_bytes"}, {"device_unattributed_bytes"}
 # file: (metrics that must go unknown, others that may)
 DEPENDENTS = {
-    f"{APU}/mem_info_gtt_used": ({"device_used_bytes", "vulkan_heap_budget_bytes"} | HEADROOM, set()),
+    f"{APU}/mem_info_gtt_used": ({"device_used_bytes", "vulkan_heap_budget_bytes"} | HEADROOM | LEDGER
+                                 | UNATTRIBUTED, set()),
     f"{APU}/mem_info_gtt_total": ({"device_size_bytes", "vulkan_heap_size_bytes"} | HEADROOM,
                                   {"vulkan_heap_budget_bytes"}),
-    f"{APU}/mem_info_vram_used": ({"device_used_bytes", "device_headroom_bytes"}, set()),
-    "proc/meminfo": (HOST | HEADROOM, {"host_cma_free_bytes"}),
+    f"{APU}/mem_info_vram_used": ({"device_used_bytes", "device_headroom_bytes"} | UNATTRIBUTED, set()),
+    "proc/meminfo": (HOST | HEADROOM | LEDGER, {"host_cma_free_bytes"}),
     "proc/vmstat": ({"host_oom_kills_total"}, set()),
     "proc/pressure/memory": ({"host_memory_stalled_seconds_total"}, set()),
-    "sys/kernel/debug/ttm/page_pool": ({"ttm_pool_bytes"}, set()),
+    "sys/kernel/debug/ttm/page_pool": ({"ttm_pool_bytes"} | LEDGER, set()),
 }
 FAULTS = [
     ("absent", lambda machine, name: machine.remove(name)),
@@ -42,6 +44,8 @@ def test_each_fault_on_each_file(machine, apu, name):
     def check(reason):
         figures = server.scrape().figures()
         changed = {key: value for key, value in figures.items() if healthy.get(key) != value}
+        # The ledger's last part takes in whatever went unknown.
+        changed.pop(("host_ledger_bytes", frozenset({("part", "other")})), None)
         assert set(changed.values()) == {reason}, changed
         assert must <= {metric for metric, _ in changed} <= must | may
 

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 
-from support import REPO
+from support import MIB, REPO
 from support.exporter import metrics, run, serve
 
 SAMPLE = REPO / "testdata/strix-halo"
@@ -23,6 +23,10 @@ def test_the_sample_gives_its_files_figures():
     assert scrape.get("host_memory_available_bytes") == available
     assert scrape.get("model_claimed_host_bytes", model=model["name"]) == model["size"]
     assert scrape.get("device_queues") == 2
+    held = {"ollama.service": 7212 * MIB, "whisper": 392 * MIB, "firefox": 64 * MIB}
+    assert scrape.by("workload", "workload_used_bytes", region="gtt") == held
+    assert scrape.get("device_unattributed_bytes", region="gtt") == 8074977280 - sum(held.values())
+    assert scrape.get("model_host_bytes") == (7212 + 540) * MIB
     assert not scrape.unknowns
 
     masked = re.sub(r"(?m)^(gpumem_collector_duration_seconds\S*) .*", r"\1 0", scrape.text)
