@@ -41,11 +41,11 @@ static void group_free(struct plan *plan, struct group *group)
 static struct group group_new(struct plan *plan, enum scope scope, struct subject subject)
 {
 	const struct settings *settings = plan->settings;
-	struct group group = { .key = strdup(subject.key) };
+	struct group group = { .key = strdup(subject.key ?: "") };
 	struct job **end = &group.jobs;
 	bool whole = group.key;
 
-	for (size_t i = 0; i < settings->switches.count && *subject.key; i++) {
+	for (size_t i = 0; i < settings->switches.count && whole && *group.key; i++) {
 		const struct collector *collector = settings->switches.at[i].collector;
 
 		for (const struct source *source = collector->sources; source->read && whole; source++) {

@@ -58,7 +58,8 @@ struct client_record {
 };
 
 struct sweep {
-	struct reading state; /* incomplete if blind; after any other failure the lists are empty */
+	struct reading state; /* of the lists: incomplete if blind */
+	struct reading ran;   /* if unknown, the lists are empty */
 	enum blindness blindness;
 	int64_t hidden;			       /* processes that could not be read */
 	LIST(struct process_record) processes; /* by PID */

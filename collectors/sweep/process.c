@@ -17,7 +17,7 @@
 /* From /proc/PID/stat. A tree may lack the file, and then every process has the same. */
 struct life {
 	bool over; /* it has exited or is exiting, or is a kernel thread, and holds nothing either way */
-	int parent;
+	int parent, threads;
 	int64_t started;
 };
 
@@ -38,6 +38,8 @@ static struct life read_life(struct reader *files, int pid)
 			life.parent = (int)value;
 		else if (field == 9)
 			life.over |= (value & (PF_EXITING | PF_KTHREAD)) != 0;
+		else if (field == 20)
+			life.threads = (int)value;
 		else if (field == 22)
 			life.started = value;
 	}
@@ -94,31 +96,61 @@ static const char *device_node(const char *target)
 	return after(dev, "/dev/dri/") ?: after(dev, "/dev/accel/");
 }
 
+struct descriptors {
+	struct buffer devices; /* their numbers */
+	bool any;
+};
+
 static void note_descriptor(void *context, const char *name, const char *target)
 {
+	struct descriptors *found = context;
 	int fd = device_node(target) ? numbered(name, "") : -1;
 
+	found->any = true;
 	if (fd >= 0)
-		buffer_add(context, &fd, sizeof(fd));
+		buffer_add(&found->devices, &fd, sizeof(fd));
+}
+
+/* A process goes on after its first thread exits, and then only the others show its files. Else 0. */
+static int other_thread(struct reader *files, int pid)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	struct names tasks = read_folder(files, &arena, ROOT_PROC, "%d/task", pid);
+
+	FOR_EACH (name, tasks.list) {
+		int task = numbered(*name, "");
+
+		if (task > 0 && task != pid && !read_life(files, task).over)
+			return task;
+	}
+	return 0;
 }
 
 struct inspection process_inspect(struct reader *files, int pid, struct watched *previous, bool wanted)
 {
-	CLEANUP(buffer_free) struct buffer fds = { 0 };
+	struct descriptors found = { 0 };
 	struct process_record record = { .pid = pid, .descriptors = known(1) };
-	int error = scan_links(files, ROOT_PROC, note_descriptor, &fds, "%d/fd", pid);
+	int task = pid, error = scan_links(files, ROOT_PROC, note_descriptor, &found, "%d/fd", pid);
+	struct life life = found.any && !error ? (struct life){ 0 } : read_life(files, pid);
+
+	if (life.over && life.threads > 1 && (task = other_thread(files, pid))) {
+		error = scan_links(files, ROOT_PROC, note_descriptor, &found, "%d/fd", task);
+		life = read_life(files, task);
+	}
+
+	CLEANUP(buffer_free) struct buffer fds = found.devices;
 
 	if (fds.failed)
 		error = ENOMEM;
 	if (reason_from_errno(error) != REASON_ABSENT)
 		record.descriptors.reason = reason_from_errno(error);
-	read_program(files, &record);
-	wanted |= fds.size || record.server_kind[0];
+	if (!life.over)
+		read_program(files, &record);
 
 	/* Most processes end here, and cost no more than their links and their name. */
-	struct life life = wanted || is_unknown(record.descriptors) ? read_life(files, pid)
-								    : (struct life){ .over = true };
-
+	wanted = !life.over && (wanted || fds.size || record.server_kind[0]);
+	if (wanted)
+		life = read_life(files, task);
 	if (life.over || !wanted) {
 		watched_free(previous);
 		return (struct inspection){ .hidden = life.over ? REASON_NONE : record.descriptors.reason };
@@ -131,6 +163,7 @@ struct inspection process_inspect(struct reader *files, int pid, struct watched 
 	free(watched->fds);
 	if (watched->started != life.started)
 		*watched = (struct watched){ .started = life.started };
+	watched->task = task;
 	watched->record = record;
 	watched->record.started_by = server_ancestor(files, life.parent);
 	watched->fds = (int *)fds.data;
@@ -214,7 +247,7 @@ static uint64_t hash(const char *text)
 /* Read each time, since a process can be moved while it sleeps. */
 static void read_cgroup(struct round *round, struct watched *watched)
 {
-	struct text text = read_file(round->files, ROOT_PROC, "%d/cgroup", watched->record.pid);
+	struct text text = read_file(round->files, ROOT_PROC, "%d/cgroup", watched->task);
 	uint64_t text_hash = hash(text.data);
 	bool fresh = round->files->roots->kernel[ROOT_PROC] && round->now_ns - watched->named_ns < RENAME_NS;
 
@@ -229,9 +262,9 @@ static void read_cgroup(struct round *round, struct watched *watched)
 	watched->cgroup_hash = text_hash;
 }
 
-static void read_status(struct reader *files, struct process_record *record)
+static void read_status(struct reader *files, int task, struct process_record *record)
 {
-	struct text text = read_file(files, ROOT_PROC, "%d/status", record->pid);
+	struct text text = read_file(files, ROOT_PROC, "%d/status", task);
 	const char *end;
 	struct reading uid = parse_leading(line_after(text.data, "Uid:"), &end);
 
@@ -250,12 +283,12 @@ bool process_read(struct round *round, struct watched *watched)
 	size_t clients_before = round->sweep->clients.count;
 
 	for (size_t i = 0; i < watched->fd_count; i++)
-		read_client(round, record->pid, watched->fds[i]);
-	read_status(round->files, record);
+		read_client(round, watched->task, watched->fds[i]);
+	read_status(round->files, watched->task, record);
 	read_cgroup(round, watched);
 
 	/* Last, so that everything above is known to have come from this very process. */
-	struct life life = read_life(round->files, record->pid);
+	struct life life = read_life(round->files, watched->task);
 
 	if (life.over || life.started != watched->started) {
 		round->sweep->clients.count = clients_before;

@@ -7,7 +7,8 @@
 struct watched {
 	struct process_record record;
 	struct cgroup_record cgroup;
-	int64_t started; /* in ticks since boot: with the PID, its identity */
+	int task;	 /* the thread whose files are read: its first, unless that has exited */
+	int64_t started; /* of that thread, in ticks since boot: with its ID, its identity */
 	uint64_t cgroup_hash;
 	int64_t named_ns;
 	int *fds; /* those that were GPU devices when it was last inspected */
@@ -19,8 +20,7 @@ struct inspection {
 	enum reason hidden;	 /* why it could not be looked at; else REASON_NONE */
 };
 
-/* Looks at every descriptor. `previous` may be NULL, and is freed. `wanted` makes it of interest in any case.
- */
+/* Looks at every descriptor. `previous` may be NULL, and is freed. With `wanted` it is of interest anyway. */
 struct inspection process_inspect(struct reader *files, int pid, struct watched *previous, bool wanted);
 
 /* What a round of process_read() calls shares. */

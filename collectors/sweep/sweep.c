@@ -39,7 +39,7 @@ struct sweeper {
 	int error; /* of the last listing */
 	int64_t searched_ns, listed_ns, newest_pid;
 	size_t rotation;
-	double rotation_due; /* in processes */
+	int64_t rotation_ns; /* towards the next process of the rotation */
 };
 
 static int by_number(const void *a, const void *b)
@@ -106,14 +106,17 @@ static void relist_if_due(struct run *run, struct sweeper *sweeper, struct arena
 
 static void rotate(struct sweeper *sweeper, int64_t elapsed_ns)
 {
-	sweeper->rotation_due += (double)sweeper->seen.count *
-				 (elapsed_ns < ROTATION_NS ? (double)elapsed_ns / ROTATION_NS : 1);
-	for (; sweeper->rotation_due >= 1 && sweeper->seen.count; sweeper->rotation_due--)
+	if (!sweeper->seen.count)
+		return;
+
+	int64_t step_ns = ROTATION_NS / (int64_t)sweeper->seen.count;
+
+	sweeper->rotation_ns += elapsed_ns < ROTATION_NS ? elapsed_ns : ROTATION_NS;
+	for (; sweeper->rotation_ns >= step_ns; sweeper->rotation_ns -= step_ns)
 		sweeper->seen.at[sweeper->rotation++ % sweeper->seen.count].cpu_ns = 0;
 }
 
-/* As clock_getcpuclockid() gives it, without the call that it makes to check. -1 once the process has gone.
- */
+/* As clock_getcpuclockid() gives it, without its call to check. -1 once the process has gone. */
 static int64_t cpu_clock(int pid)
 {
 	return clock_read((clockid_t)(~(unsigned)pid << 3 | 2));
@@ -199,9 +202,10 @@ static void read_sweep(struct run *run, void *result)
 	    now - sweeper->searched_ns >= SEARCH_NS)
 		search(run, sweeper, now);
 	if (sweeper->error) {
-		sweep->state = unreadable(sweeper->error);
+		sweep->state = sweep->ran = unreadable(sweeper->error);
 		return;
 	}
+	sweep->ran = known(1);
 	sweep->blindness = sweeper->view.blindness;
 	read_watched(run, sweeper, sweep, now);
 	sweep->state = sweep->hidden || sweep->blindness != BLIND_NOT ? unknown(REASON_INCOMPLETE) : known(1);
@@ -221,7 +225,7 @@ const struct collector fdinfo_collector = {
 	.help = "which processes hold GPU memory",
 	.sources =
 		(const struct source[]){
-			{ read_sweep, FILLS_HOST(sweep, 1), .state_size = sizeof(struct sweeper),
+			{ read_sweep, FILLS_HOST(sweep, 2), .state_size = sizeof(struct sweeper),
 			  .release = release },
 			{ 0 },
 		},

@@ -21,13 +21,11 @@ static struct reading attributed(const struct build *build, const struct uses *a
 void build_attribution(struct build *build)
 {
 	const struct sweep *sweep = &build->registry->sweep;
-	bool ran = is_known(sweep->state) || sweep->state.reason == REASON_INCOMPLETE;
 	struct uses all = { 0 };
 
 	build->snapshot->sight = (struct sight){
 		.complete = sweep->state,
-		.blindness = ran && (sweep->hidden || sweep->blindness != BLIND_DENIED) ? sweep->blindness
-											: BLIND_NOT,
+		.blindness = is_known(sweep->ran) ? sweep->blindness : BLIND_NOT,
 		.hidden_processes = sweep->hidden ? known(sweep->hidden) : INAPPLICABLE,
 	};
 	for (size_t i = 0; i < sweep->processes.count; i++)

@@ -233,6 +233,7 @@ def test_a_blind_sweep_lists_what_it_sees_and_claims_no_leak(machine, cause, rem
     assert gtt(scrape) == ({"seen": GIB}, "incomplete", "incomplete")
     assert scrape.unknowns["workload_used_bytes", frozenset()] == "incomplete"
     assert scrape.get("host_ledger_bytes", part="gpu") == 8 * GIB
+    assert scrape.labels("collector_state", collector="fdinfo")["state"] == "degraded"
     assert snapshot(machine.flag, prefix=UNPRIVILEGED)["sweep"]["blind"] == cause
     assert remedy in run("status", machine.flag, prefix=UNPRIVILEGED).stdout
 

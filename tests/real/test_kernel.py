@@ -122,6 +122,12 @@ def test_a_zombie_holds_nothing_and_hides_nothing(stage, reader):
     assert pages(stage.scrape()) == pages(stage.searched()) == {"all": 0}
 
 
+def test_a_process_whose_first_thread_has_exited_still_holds(stage):
+    stage.act(f"join {stage.service('a')} open fill 9 thread pause")
+    stage.serve()
+    assert pages(stage.scrape()) == {"a.service": 9, "all": 9}
+
+
 @pytest.mark.parametrize("capabilities, hidepid, cause", [
     (0, "off", "denied"), (CAP_DAC_READ_SEARCH, "off", "denied"),
     (0, "noaccess", "hidepid"), (0, "invisible", "hidepid")])
@@ -178,12 +184,18 @@ def test_churn_and_pid_reuse_during_scrapes(stage, reader):
             actor join backstage churn $pid {small} 1 {large} 16 {small} 1 {large} 16 {idle} 0 &
             lanes="$lanes $!"
         done
-        timeout 6 sh -c 'while :; do actor user 1002 0 exec true; done' &
-        while kill -0 $! 2>/dev/null; do
-            {SCRAPE}
+        timeout 100 sh -c 'while :; do actor user 1002 0 exec true; done' &
+        caught() {{ grep -q "workload_used.*$1.service.* [1-9]" /tmp/scrapes; }}
+        # Catching a child alive takes luck, so this goes on until it has happened.
+        until [ $((rounds += 1)) -gt 5 ] && caught small && caught large; do
+            kill -0 $!
+            for _ in 1 2 3; do {SCRAPE}; done
+            actor {reader} exec gpumem_exporter metrics --scrape.timeout=30s  # searches every time
+            echo '# EOF'
         done >/tmp/scrapes
-        kill $lanes
-        grep -E '^(gpumem_(workload_used|device_attributed|unknown|collector_state)|# EOF)' /tmp/scrapes""")
+        kill $lanes $!
+        grep -E '^(gpumem_(workload_used|device_attributed|unknown|collector_state)|# EOF)' /tmp/scrapes
+        """, seconds=120)
     seen = set()
     for text in output.split("# EOF\n")[:-1]:
         scrape = Scrape(f"{text}# EOF\n".encode(), openmetrics=True)

@@ -62,8 +62,8 @@ class Stage:
 
     def serve(self, steps="", wrapper=""):
         """Starts the exporter after the actor's `steps`. Emulation is slow, hence the timeout."""
-        self.guest.run(f"{wrapper} actor join backstage {steps} exec gpumem_exporter serve --scrape.timeout=30s"
-                       " >/tmp/serve.log 2>&1 &\n"
+        self.guest.run(f"{wrapper} actor join backstage {steps} exec gpumem_exporter serve"
+                       " --scrape.timeout=30s >/tmp/serve.log 2>&1 &\n"
                        f"until wget -q -O /dev/null {URL}/-/healthy 2>/dev/null; do\n"
                        "kill -0 $! || { cat /tmp/serve.log; exit 1; }; usleep 50000; done")
 

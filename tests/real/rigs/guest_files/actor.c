@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/sched.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -137,6 +138,9 @@ static void churn(void)
 	pid_t pid = number();
 	char **first = words;
 
+	/* Many descriptors keep a sweep busy with one child for long enough to see it replaced. */
+	for (int i = 0; i < 200; i++)
+		must(dup(STDIN_FILENO), "dup");
 	for (unsigned turn = 0;; turn++) {
 		words = *words ? words : first;
 
@@ -146,8 +150,10 @@ static void churn(void)
 			if (pages) {
 				open_device();
 				fill(pages);
+				for (int i = 0; i < 20; i++)
+					must(dup(device), "dup");
 			}
-			usleep(turn % 7 * 3000);
+			usleep(turn % 7 * turn % 11 * 10000);
 			_exit(0);
 		}
 		close(cgroup);
@@ -166,6 +172,18 @@ static void pause_here(void)
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	dprintf(STDOUT_FILENO, "%d\n", getpid());
 	sigwaitinfo(&signals, NULL);
+}
+
+static void *take_all(void *unused);
+
+/* Another thread takes the remaining steps, and the first stays behind as a zombie. */
+static void leave_first_thread(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, take_all, NULL))
+		errx(1, "pthread_create");
+	syscall(SYS_exit, 0);
 }
 
 static void take(const char *step)
@@ -198,6 +216,8 @@ static void take(const char *step)
 				pause();
 	} else if (!strcmp(step, "fork-as")) {
 		fork_and_wait();
+	} else if (!strcmp(step, "thread")) {
+		leave_first_thread();
 	} else if (!strcmp(step, "churn")) {
 		churn();
 	} else if (!strcmp(step, "pause")) {
@@ -211,9 +231,15 @@ static void take(const char *step)
 	}
 }
 
+static void *take_all(void *unused)
+{
+	while (*words)
+		take(word());
+	exit(0);
+}
+
 int main(int count, char **arguments)
 {
-	for (words = arguments + 1; *words;)
-		take(word());
-	return 0;
+	words = arguments + 1;
+	take_all(NULL);
 }
