@@ -96,9 +96,18 @@ static const char *device_node(const char *target)
 	return after(dev, "/dev/dri/") ?: after(dev, "/dev/accel/");
 }
 
+static uint64_t hash(const char *text)
+{
+	uint64_t value = UINT64_C(14695981039346656037); /* FNV-1a */
+
+	for (; *text; text++)
+		value = (value ^ (unsigned char)*text) * UINT64_C(1099511628211);
+	return value;
+}
+
 struct descriptors {
 	struct buffer devices; /* their numbers */
-	bool any;
+	uint64_t hash;	       /* 0 if there are none */
 };
 
 static void note_descriptor(void *context, const char *name, const char *target)
@@ -106,7 +115,7 @@ static void note_descriptor(void *context, const char *name, const char *target)
 	struct descriptors *found = context;
 	int fd = device_node(target) ? numbered(name, "") : -1;
 
-	found->any = true;
+	found->hash += hash(target);
 	if (fd >= 0)
 		buffer_add(&found->devices, &fd, sizeof(fd));
 }
@@ -126,12 +135,12 @@ static int other_thread(struct reader *files, int pid)
 	return 0;
 }
 
-struct inspection process_inspect(struct reader *files, int pid, struct watched *previous, bool wanted)
+void process_inspect(struct reader *files, int pid, bool wanted, struct inspection *last)
 {
 	struct descriptors found = { 0 };
 	struct process_record record = { .pid = pid, .descriptors = known(1) };
 	int task = pid, error = scan_links(files, ROOT_PROC, note_descriptor, &found, "%d/fd", pid);
-	struct life life = found.any && !error ? (struct life){ 0 } : read_life(files, pid);
+	struct life life = found.hash && !error ? (struct life){ 0 } : read_life(files, pid);
 
 	if (life.over && life.threads > 1 && (task = other_thread(files, pid))) {
 		error = scan_links(files, ROOT_PROC, note_descriptor, &found, "%d/fd", task);
@@ -144,22 +153,27 @@ struct inspection process_inspect(struct reader *files, int pid, struct watched 
 		error = ENOMEM;
 	if (reason_from_errno(error) != REASON_ABSENT)
 		record.descriptors.reason = reason_from_errno(error);
-	if (!life.over)
+	/* A server that starts in place of another program opens a socket. */
+	if (!life.over &&
+	    (last->watched || wanted || fds.size || error || !found.hash || found.hash != last->links_hash))
 		read_program(files, &record);
 
-	/* Most processes end here, and cost no more than their links and their name. */
+	/* Most processes end here, and cost no more than their links. */
 	wanted = !life.over && (wanted || fds.size || record.server_kind[0]);
 	if (wanted)
 		life = read_life(files, task);
 	if (life.over || !wanted) {
-		watched_free(previous);
-		return (struct inspection){ .hidden = life.over ? REASON_NONE : record.descriptors.reason };
+		inspection_clear(last);
+		if (!life.over)
+			*last = (struct inspection){ NULL, record.descriptors.reason, found.hash };
+		return;
 	}
 
-	struct watched *watched = previous ?: calloc(1, sizeof(*watched));
+	struct watched *watched = last->watched ?: calloc(1, sizeof(*watched));
 
+	*last = (struct inspection){ watched, watched ? record.descriptors.reason : REASON_INCOMPLETE };
 	if (!watched)
-		return (struct inspection){ .hidden = REASON_INCOMPLETE };
+		return;
 	free(watched->fds);
 	if (watched->started != life.started)
 		*watched = (struct watched){ .started = life.started };
@@ -169,14 +183,14 @@ struct inspection process_inspect(struct reader *files, int pid, struct watched 
 	watched->fds = (int *)fds.data;
 	watched->fd_count = fds.size / sizeof(int);
 	fds = (struct buffer){ 0 };
-	return (struct inspection){ watched, record.descriptors.reason };
 }
 
-void watched_free(struct watched *watched)
+void inspection_clear(struct inspection *inspection)
 {
-	if (watched)
-		free(watched->fds);
-	free(watched);
+	if (inspection->watched)
+		free(inspection->watched->fds);
+	free(inspection->watched);
+	*inspection = (struct inspection){ .hidden = REASON_NONE };
 }
 
 struct node_state {
@@ -233,15 +247,6 @@ static void read_client(struct round *round, int pid, int fd)
 	if (!client.driver[0] && !device_node(read_link(round->files, ROOT_PROC, "%d/fd/%d", pid, fd).data))
 		return;
 	*PUSH(round->arena, round->sweep->clients) = client;
-}
-
-static uint64_t hash(const char *text)
-{
-	uint64_t value = UINT64_C(14695981039346656037); /* FNV-1a */
-
-	for (; *text; text++)
-		value = (value ^ (unsigned char)*text) * UINT64_C(1099511628211);
-	return value;
 }
 
 /* Read each time, since a process can be moved while it sleeps. */

@@ -18,10 +18,13 @@ struct watched {
 struct inspection {
 	struct watched *watched; /* NULL if it is of no interest, or has gone */
 	enum reason hidden;	 /* why it could not be looked at; else REASON_NONE */
+	uint64_t links_hash;	 /* of all its descriptors' targets */
 };
 
-/* Looks at every descriptor. `previous` may be NULL, and is freed. With `wanted` it is of interest anyway. */
-struct inspection process_inspect(struct reader *files, int pid, struct watched *previous, bool wanted);
+/* Looks at every descriptor, and brings `last` up to date. With `wanted` the process is of interest anyway.
+ */
+void process_inspect(struct reader *files, int pid, bool wanted, struct inspection *last);
+void inspection_clear(struct inspection *inspection);
 
 /* What a round of process_read() calls shares. */
 struct round {
@@ -35,5 +38,3 @@ struct round {
 
 /* Appends its record and its clients to the sweep. False, with nothing appended, if it has gone. */
 bool process_read(struct round *round, struct watched *watched);
-
-void watched_free(struct watched *watched);

@@ -20,9 +20,9 @@
 
 struct seen {
 	int pid;
-	enum reason hidden;
-	int64_t cpu_ns; /* when it was last inspected; 0 to have it inspected again */
-	struct watched *watched;
+	int64_t cpu_ns; /* when it was last inspected; 0 to have it inspected again, and -1 once it has gone
+			 */
+	struct inspection found;
 };
 
 struct pids {
@@ -37,7 +37,8 @@ struct sweeper {
 		size_t count;
 	} seen;	   /* by PID */
 	int error; /* of the last listing */
-	int64_t searched_ns, listed_ns, newest_pid;
+	int64_t searched_ns, listed_ns;
+	int64_t newest_pid, earlier_pid; /* at the last search, and the one before */
 	size_t rotation;
 	int64_t rotation_ns; /* towards the next process of the rotation */
 };
@@ -62,25 +63,40 @@ static int list_pids(struct run *run, struct arena *arena, unsigned root, const 
 	return arena->failed ? ENOMEM : names.error;
 }
 
-/* Keeps what is known of the processes that stay. */
-static int relist(struct run *run, struct sweeper *sweeper, struct arena *arena)
+/* The processes that are left, and every PID handed out lately. One that was still forking is tried twice. */
+static int guess_pids(const struct sweeper *sweeper, struct arena *arena, int newest, struct pids *pids)
 {
-	struct pids pids = { 0 };
-	int error = list_pids(run, arena, ROOT_PROC, ".", &pids);
-	struct seen *listed = error ? NULL : calloc(pids.count + 1, sizeof(*listed));
+	int next = (int)sweeper->earlier_pid + 1;
+
+	FOR_EACH (seen, sweeper->seen) {
+		for (; next <= newest && next <= seen->pid; next++)
+			if (next < seen->pid || seen->cpu_ns < 0)
+				*PUSH(arena, *pids) = next;
+		if (seen->cpu_ns >= 0)
+			*PUSH(arena, *pids) = seen->pid;
+	}
+	for (; next <= newest; next++)
+		*PUSH(arena, *pids) = next;
+	return arena->failed ? ENOMEM : 0;
+}
+
+/* Keeps what is known of the processes that stay. */
+static int adopt(struct sweeper *sweeper, struct pids pids)
+{
+	struct seen *listed = calloc(pids.count + 1, sizeof(*listed));
 	size_t next = 0;
 
 	if (!listed)
-		return error ?: ENOMEM;
+		return ENOMEM;
 	for (size_t i = 0; i < pids.count; i++)
-		listed[i] = (struct seen){ .pid = pids.at[i], .hidden = REASON_NONE };
+		listed[i] = (struct seen){ .pid = pids.at[i], .found.hidden = REASON_NONE };
 	FOR_EACH (seen, sweeper->seen) {
 		while (next < pids.count && pids.at[next] < seen->pid)
 			next++;
 		if (next < pids.count && pids.at[next] == seen->pid)
 			listed[next] = *seen;
 		else
-			watched_free(seen->watched);
+			inspection_clear(&seen->found);
 	}
 	free(sweeper->seen.at);
 	sweeper->seen.at = listed;
@@ -88,20 +104,30 @@ static int relist(struct run *run, struct sweeper *sweeper, struct arena *arena)
 	return 0;
 }
 
-/* Listing /proc costs more than all the clocks, and no process is new while the newest PID stays the same. */
-static void relist_if_due(struct run *run, struct sweeper *sweeper, struct arena *arena, int64_t now)
+/* Listing /proc costs more than all the clocks. PIDs are handed out in order, so the newest shows the new
+ * ones. */
+static void relist(struct run *run, struct sweeper *sweeper, struct arena *arena, int64_t now)
 {
 	struct reading newest = INAPPLICABLE;
 
 	if (sweeper->view.ours && !sweeper->view.mounts.lxcfs)
 		newest = parse_count(
 			strrchr(read_file(run->files, ROOT_PROC | FILE_KEEP, "loadavg").data, ' '), "");
-	if (is_true(newest) && newest.value == sweeper->newest_pid && !sweeper->error &&
-	    now - sweeper->listed_ns < RELIST_NS)
+	bool follows = is_true(newest) && !sweeper->error && now - sweeper->listed_ns < RELIST_NS &&
+		       newest.value >= sweeper->newest_pid &&
+		       newest.value - sweeper->earlier_pid <= (int64_t)sweeper->seen.count;
+	struct pids pids = { 0 };
+
+	if (follows && newest.value == sweeper->earlier_pid)
 		return;
-	sweeper->error = relist(run, sweeper, arena);
+	sweeper->error = (follows ? guess_pids(sweeper, arena, (int)newest.value, &pids)
+				  : list_pids(run, arena, ROOT_PROC, ".", &pids))
+				 ?: adopt(sweeper, pids);
+	sweeper->earlier_pid = sweeper->newest_pid && sweeper->newest_pid < newest.value ? sweeper->newest_pid
+											 : newest.value;
 	sweeper->newest_pid = newest.value;
-	sweeper->listed_ns = now;
+	if (!follows)
+		sweeper->listed_ns = now;
 }
 
 static void rotate(struct sweeper *sweeper, int64_t elapsed_ns)
@@ -128,7 +154,7 @@ static void search(struct run *run, struct sweeper *sweeper, int64_t now)
 	struct pids computing = { 0 };
 
 	procfs_view_update(run->files, &sweeper->view);
-	relist_if_due(run, sweeper, &arena, now);
+	relist(run, sweeper, &arena, now);
 	/* KFD tells anyone who uses ROCm, even where that process's descriptors are closed to us. */
 	if (sweeper->view.blindness != BLIND_PID_NAMESPACE)
 		list_pids(run, &arena, ROOT_SYS, KFD_PROCESSES, &computing);
@@ -143,10 +169,13 @@ static void search(struct run *run, struct sweeper *sweeper, int64_t now)
 
 		bool computes = computing.count &&
 				bsearch(&seen->pid, computing.at, computing.count, sizeof(int), by_number);
-		struct inspection found = process_inspect(run->files, seen->pid, seen->watched, computes);
-
-		*seen = (struct seen){ seen->pid, found.hidden,
-				       found.hidden == REASON_INCOMPLETE ? 0 : cpu_ns, found.watched };
+		if (!seen->cpu_ns)
+			seen->found.links_hash = 0;
+		if (cpu_ns < 0)
+			inspection_clear(&seen->found);
+		else
+			process_inspect(run->files, seen->pid, computes, &seen->found);
+		seen->cpu_ns = seen->found.hidden == REASON_INCOMPLETE ? 0 : cpu_ns;
 	}
 }
 
@@ -169,15 +198,17 @@ static void read_watched(struct run *run, struct sweeper *sweeper, struct sweep 
 	const struct cgroup_record *last = NULL;
 
 	FOR_EACH (seen, sweeper->seen) {
-		if (seen->watched && process_read(&round, seen->watched)) {
+		struct watched *watched = seen->found.watched;
+
+		if (watched && process_read(&round, watched)) {
 			*PUSH(run->arena, members) =
-				(struct member){ &seen->watched->cgroup, sweep->processes.count - 1 };
-		} else if (seen->watched) {
-			watched_free(seen->watched);
-			*seen = (struct seen){ .pid = seen->pid, .hidden = REASON_NONE };
+				(struct member){ &watched->cgroup, sweep->processes.count - 1 };
+		} else if (watched) {
+			inspection_clear(&seen->found);
+			seen->cpu_ns = 0;
 		}
-		sweep->hidden += seen->hidden != REASON_NONE;
-		if (seen->hidden == REASON_DENIED && sweep->blindness == BLIND_NOT)
+		sweep->hidden += seen->found.hidden != REASON_NONE;
+		if (seen->found.hidden == REASON_DENIED && sweep->blindness == BLIND_NOT)
 			sweep->blindness = BLIND_DENIED;
 	}
 	name_cache_free(&round.names);
@@ -216,7 +247,7 @@ static void release(void *state)
 	struct sweeper *sweeper = state;
 
 	FOR_EACH (seen, sweeper->seen)
-		watched_free(seen->watched);
+		inspection_clear(&seen->found);
 	free(sweeper->seen.at);
 }
 
