@@ -21,7 +21,8 @@ def free_address():
 def fetch(url, body=None, timeout=60):
     """GETs the URL, or POSTs `body` to it as JSON."""
     data = None if body is None else json.dumps(body).encode()
-    with DIRECT.open(url, data, timeout) as reply:
+    request = urllib.request.Request(url, data, {"Content-Type": "application/json"})
+    with DIRECT.open(request, timeout=timeout) as reply:
         return reply.read()
 
 
