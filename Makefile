@@ -47,7 +47,7 @@ SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-s
 C_FILES = $(sort $(shell find collectors adapters exporter tests -name '*.[ch]'))
 SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' scripts .ci)
 
-.PHONY: run demo test test-build test-real bench lint format docs install clean
+.PHONY: run demo test test-build test-real bench lint format docs dashboards dashboard-preview lint-dashboards install clean
 
 run demo:
 	@$(NEED) build
@@ -79,6 +79,7 @@ bench:
 
 lint:
 	@$(NEED) build lint
+	@$(MAKE) lint-dashboards
 	clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m flake8
 	shellcheck $(SHELL_FILES)
@@ -95,6 +96,23 @@ format:
 docs: $(BUILD)/gpumem_exporter
 	$< metrics --reference >$(BUILD)/metrics.md
 	mv $(BUILD)/metrics.md docs/metrics.md
+
+# Only these targets need Node. npm writes .package-lock.json last, so it marks a finished installation.
+%/node_modules/.package-lock.json: %/package-lock.json
+	@$(NEED) node
+	cd $* && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+
+dashboards: dashboards/node_modules/.package-lock.json
+	cd dashboards && npm run --silent build
+
+lint-dashboards: dashboards/node_modules/.package-lock.json
+	cd dashboards && npm run --silent check
+
+dashboard-preview: dashboards dashboards/preview/node_modules/.package-lock.json
+	@$(NEED) build test preview
+	@$(MAKE) $(PARALLEL) $(BUILD)/gpumem_exporter
+	cd dashboards/preview && npm run --silent build
+	$(WITH_PROGRAM) PYTHONPATH=tests $(PYTHON) dashboards/preview/render.py
 
 install: $(BUILD)/gpumem_exporter
 	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/gpumem_exporter"
