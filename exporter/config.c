@@ -139,8 +139,72 @@ static int read_servers(struct document *document, const struct node *node, void
 	return 0;
 }
 
+static int read_size(struct document *document, const struct node *node, void *size)
+{
+	return node_expect(document, node, NODE_TEXT)
+		       ?: placed(document, node,
+				 parse_size_of(node->key, node->text, size, document->failure));
+}
+
+static int read_number(struct document *document, const struct node *node, void *member)
+{
+	struct reading *number = member;
+
+	if (node_expect(document, node, NODE_TEXT) < 0)
+		return -EINVAL;
+	*number = parse_count(node->text, "");
+	return is_known(*number)
+		       ? 0
+		       : refuse_at(document, node->line, "%s: expected a whole number, found '%.80s'",
+				   node->key, node->text);
+}
+
+/* A lone pattern needs no brackets. */
+static int read_patterns(struct document *document, const struct node *node, void *member)
+{
+	struct tenant_config *tenant = member;
+
+	if (node->type != NODE_LIST)
+		return node_text(document, node, PUSH(document->arena, tenant->patterns));
+	FOR_EACH (item, node->items)
+		if (node_text(document, item, PUSH(document->arena, tenant->patterns)) < 0)
+			return -EINVAL;
+	return 0;
+}
+
+static const struct key tenant_keys[] = {
+	{ "name", read_name, offsetof(struct tenant_config, name), .required = true },
+	{ "workloads", read_patterns, .required = true },
+	{ "quota", read_size, offsetof(struct tenant_config, quota) },
+	{ NULL },
+};
+
+static int read_tenants(struct document *document, const struct node *node, void *member)
+{
+	struct policy *policy = member;
+
+	if (node_expect(document, node, NODE_LIST) < 0)
+		return -EINVAL;
+	FOR_EACH (item, node->items) {
+		struct tenant_config tenant = { .name = "" };
+
+		if (node_map(document, item, tenant_keys, &tenant) < 0)
+			return -EINVAL;
+		if (policy->tenants.count == TENANTS_MAX)
+			return refuse_at(document, item->line, "more than %d tenants", TENANTS_MAX);
+		FOR_EACH (other, policy->tenants)
+			if (equal(other->name, tenant.name))
+				return refuse_at(document, item->line, "duplicate tenant name '%s'",
+						 tenant.name);
+		*PUSH(document->arena, policy->tenants) = tenant;
+	}
+	return 0;
+}
+
 static const struct key config_keys[] = {
 	{ "servers", read_servers },
+	{ "tenants", read_tenants, offsetof(struct config, policy) },
+	{ "max_sharers", read_number, offsetof(struct config, policy.max_sharers) },
 	{ NULL },
 };
 

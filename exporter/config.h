@@ -5,10 +5,12 @@
 #include "exporter/log.h"
 
 #define SERVERS_MAX 64
+#define TENANTS_MAX 200
 
 struct config {
 	struct arena arena; /* owns all of it */
 	LIST(struct server_config) servers;
+	struct policy policy;
 };
 
 int config_load(struct config *config, const char *path, struct failure *failure);

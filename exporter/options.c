@@ -26,8 +26,8 @@ struct flag {
 	const char *value_name; /* NULL if it takes no value */
 	const char *help;
 	int (*set)(struct setting setting);
-	size_t offset;	     /* of the member that it sets */
-	const char *command; /* the one that takes it; NULL for all */
+	size_t offset;	      /* of the member that it sets */
+	const char *commands; /* those that take it, as "a, b"; NULL for all */
 };
 
 static int set_true(struct setting setting)
@@ -85,6 +85,12 @@ static int set_server(struct setting setting)
 	return 0;
 }
 
+static int set_snapshot(struct setting setting)
+{
+	*PUSH(&setting.settings->arena, setting.settings->snapshots) = setting.value;
+	return 0;
+}
+
 #define AT(member) offsetof(struct settings, member)
 
 static const struct flag flags[] = {
@@ -94,6 +100,21 @@ static const struct flag flags[] = {
 	{ "reference", NULL, "Print the list of all metrics as Markdown", set_true, AT(reference),
 	  "metrics" },
 	{ "json", NULL, "Print what /api/v1/snapshot serves", set_true, AT(json), "status" },
+	{ "json", NULL, "Print JSON", set_true, AT(json), "fit, catalog, doctor" },
+	{ "size", "SIZE", "What the model needs, such as 20GiB", set_text, AT(question.size), "fit" },
+	{ "like", "WORKLOAD", "Take the need from what a running workload holds", set_text, AT(question.like),
+	  "fit" },
+	{ "capacity", NULL, "Ask of an empty machine, whatever is in use now", set_true,
+	  AT(question.capacity), "fit" },
+	{ "backend", "NAME", "Only vulkan, rocm, cuda or cpu", set_text, AT(question.backend), "fit" },
+	{ "device", "GPU", "Only this GPU: its PCI address or name", set_text, AT(question.device),
+	  "fit, catalog" },
+	{ "tenant", "NAME", "Also check this tenant's quota", set_text, AT(question.tenant), "fit, catalog" },
+	{ "all", NULL, "Also list what does not fit, with the reason", set_true, AT(all), "catalog" },
+	{ "snapshot", "FILE|URL", "Ask of a saved or remote machine; may be repeated", set_snapshot, 0,
+	  "fit" },
+	{ "snapshot", "FILE|URL", "Ask of a saved or remote machine", set_snapshot, 0,
+	  "status, catalog, doctor" },
 	{ "watch", NULL, "Redraw until interrupted", set_true, AT(watch), "status" },
 	{ "server", "KIND=URL", "An inference server to ask; may be repeated", set_server },
 	{ "config.file", "FILE", "YAML configuration", set_text, AT(config_file) },
@@ -115,7 +136,7 @@ static const struct flag flags[] = {
 
 static bool takes(const struct command *command, const struct flag *flag)
 {
-	return !flag->command || equal(flag->command, command->name);
+	return !flag->commands || strstr(flag->commands, command->name);
 }
 
 /* Prefers the command's own flag, and else finds another command's, which makes a better error. */
@@ -179,6 +200,10 @@ static int parse_flag(struct settings *settings, const char *argument, const cha
 {
 	const char *text = equal(argument, "-h") ? "help" : after(argument, "--");
 
+	if (!text && *argument != '-' && settings->command->operand && !settings->operand) {
+		settings->operand = argument;
+		return 1;
+	}
 	if (!text && find_command(argument))
 		return refuse(failure, "unexpected argument '%s'; the command comes first, then its flags",
 			      argument);
@@ -193,7 +218,7 @@ static int parse_flag(struct settings *settings, const char *argument, const cha
 	if (!flag)
 		return parse_switch(settings, name, equals, failure) ?: 1;
 	if (!takes(settings->command, flag))
-		return refuse(failure, "--%s is a flag of '%s', not of '%s'", name, flag->command,
+		return refuse(failure, "--%s is a flag of '%s', not of '%s'", name, flag->commands,
 			      settings->command->name);
 	if (!flag->value_name && equals)
 		return refuse(failure, "--%s takes no value", name);
@@ -248,6 +273,10 @@ static int settle(struct settings *settings, struct failure *failure)
 {
 	struct collector_switch *vulkaninfo = find_switch(settings, "vulkaninfo");
 
+	if (settings->snapshots.count > 1 && !equal(settings->command->name, "fit"))
+		return refuse(failure, "'%s' takes one --snapshot", settings->command->name);
+	if (settings->snapshots.count && (settings->replay || settings->watch))
+		return refuse(failure, "--snapshot cannot go with --replay or --watch");
 	if (settings->json && settings->watch)
 		return refuse(failure, "--json cannot go with --watch");
 	if (settings->sources.vulkaninfo_file && vulkaninfo && vulkaninfo->choice == CHOICE_UNSET)
@@ -316,7 +345,8 @@ void options_help(const struct settings *settings, FILE *out)
 		for (const struct command *command = commands; command->name; command++)
 			fprintf(out, "  %-10s  %s\n", command->name, command->help);
 	} else {
-		fprintf(out, "Usage: " PROGRAM " %s [FLAGS]\n\n%s.\n", chosen->name, chosen->help);
+		fprintf(out, "Usage: " PROGRAM " %s%s%s [FLAGS]\n\n%s.\n", chosen->name,
+			chosen->operand ? " " : "", chosen->operand ?: "", chosen->help);
 	}
 	fprintf(out, "\nFlags of %s:\n", chosen->name);
 	for (const struct flag *flag = flags; flag->name; flag++) {
@@ -331,7 +361,9 @@ void options_help(const struct settings *settings, FILE *out)
 	FOR_EACH (item, settings->switches)
 		fprintf(out, "  %-10s  %s%s\n", item->collector->name, item->collector->help,
 			item->collector->opt_in ? " (off by default)" : "");
-	fputs("\nExit status: 0 done, 1 failure, 2 a wrong call or file.\n", out);
+	fputs("\nExit status: 0 done, yes or healthy; 1 no, problems or failure; 2 a wrong call or file; 3 "
+	      "unknown.\n",
+	      out);
 }
 
 void options_free(struct settings *settings)

@@ -127,7 +127,8 @@ static void end_round(struct scraper *scraper, int64_t now)
 	struct registry registry = { .taken_at = time(NULL),
 				     .took_ns = now - scraper->started_ns,
 				     .page_bytes = settings->sources.page_bytes,
-				     .replay_of = scraper->replay_of };
+				     .replay_of = scraper->replay_of,
+				     .policy = settings->config.policy };
 
 	scraper->running = false;
 	workers_abandon(scraper->workers);

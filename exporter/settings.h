@@ -3,6 +3,7 @@
 
 #include "collectors/base/source.h"
 #include "exporter/config.h"
+#include "exporter/model/fit.h"
 
 struct collector_switch {
 	const struct collector *collector;
@@ -16,11 +17,13 @@ struct settings {
 	struct config config;
 	LIST(struct collector_switch) switches; /* one for each collector and adapter */
 	LIST(const char *) server_flags;
+	LIST(const char *) snapshots; /* files and URLs to ask in place of this machine */
+	struct fit_question question;
 	enum log_level log_level;
 	int64_t timeout_ns;
 	const char *listen_address;
-	const char *config_file, *replay, *output; /* NULL if not set */
-	bool json, watch, reference, help, version;
+	const char *config_file, *replay, *output, *operand; /* NULL if not set */
+	bool json, all, watch, reference, help, version;
 };
 
 /* `name` is a collector's or an adapter's. */

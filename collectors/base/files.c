@@ -237,6 +237,12 @@ bool path_exists(struct reader *reader, unsigned how, const char *format, ...)
 	return fstatat(root_fd(reader, how), path, &status, 0) == 0;
 }
 
+int path_access(struct reader *reader, unsigned how, const char *format, ...)
+{
+	FORMAT_PATH(path, format);
+	return faccessat(root_fd(reader, how), path, R_OK | W_OK, AT_EACCESS) < 0 ? errno : 0;
+}
+
 /* getdents64 and not readdir, which would add an fstat and a 32 KiB allocation to every listing. */
 static int each_entry(int fd, unsigned how, int (*visit)(void *context, const char *name), void *context)
 {

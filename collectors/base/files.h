@@ -48,6 +48,9 @@ struct reading read_count(struct reader *reader, unsigned how, const char *forma
 struct text read_link(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
 bool path_exists(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
 
+/* Whether we may open it for reading and writing, going by its permissions. Opens nothing. An errno, or 0. */
+int path_access(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
+
 /* A folder's entries, in no order. They last as long as the arena. */
 struct names read_folder(struct reader *reader, struct arena *arena, unsigned how, const char *format, ...)
 	PRINTF(4);

@@ -19,11 +19,17 @@ struct identity {
 	char driver[32], pci_id[12], render_node[24], arch[16], name[128];
 };
 
+/* How one card is set up. */
+struct card_setup {
+	struct reading state;
+};
+
 struct card {
 	const char *name;   /* card1 */
 	const char *parent; /* the name of its device: the address, should the identity be stuck */
 	struct identity identity;
 	struct reading suspended;
+	struct card_setup setup;
 	struct reading gtt_size, gtt_used, vram_size, vram_used, visible_size, visible_used, userptr_used;
 };
 
@@ -36,6 +42,11 @@ struct cards {
 struct pci_gpus {
 	struct reading state;
 	LIST(struct identity) list;
+};
+
+/* How the host is set up. */
+struct host_setup {
+	struct reading state;
 };
 
 struct meminfo {
@@ -115,6 +126,18 @@ struct server_config {
 	enum choice igpu;
 };
 
+struct tenant_config {
+	const char *name;
+	LIST(const char *) patterns; /* of workloads' names, as the shell has them */
+	struct reading quota;
+};
+
+/* What the configuration allows. */
+struct policy {
+	LIST(struct tenant_config) tenants;
+	struct reading max_sharers;
+};
+
 struct loaded_model {
 	const char *name, *family, *quantization;
 	struct reading size, gpu_size, context_tokens, expires_at;
@@ -152,8 +175,10 @@ struct registry {
 	int64_t page_bytes;
 	int64_t took_ns;
 	const char *replay_of; /* NULL on a live machine */
+	struct policy policy;
 	struct cards cards;
 	struct pci_gpus pci_gpus;
+	struct host_setup setup;
 	struct meminfo meminfo;
 	struct reading oom_kills, stalled_us;
 	struct ttm_limit ttm_limit;

@@ -5,5 +5,11 @@ const struct command commands[] = {
 	  .keeps_running = true },
 	{ "metrics", "Print one scrape in Prometheus's text format", metrics_command },
 	{ "status", "Show what is in use, what is left and which limit binds", status_command },
+	{ "fit", "Tell whether a model of some size fits, and where", fit_command },
+	{ "catalog", "List the models of a file or a server that this machine can hold", catalog_command,
+	  .operand = "[FILE]" },
+	{ "doctor", "Find what is wrong with the set-up, and how to mend it", doctor_command },
+	{ "capture", "Save what a scrape reads, for --replay on another machine", capture_command,
+	  .operand = "DIR" },
 	{ NULL },
 };

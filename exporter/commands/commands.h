@@ -13,6 +13,7 @@ struct command {
 	const char *name, *help;
 	int (*run)(const struct settings *settings); /* returns an exit status */
 	bool keeps_running;
+	const char *operand; /* how help names the one argument that it takes, if any */
 };
 
 /* Ends with an empty one. The first runs when none is named. */
@@ -21,3 +22,7 @@ extern const struct command commands[];
 int serve_command(const struct settings *settings);
 int metrics_command(const struct settings *settings);
 int status_command(const struct settings *settings);
+int fit_command(const struct settings *settings);
+int catalog_command(const struct settings *settings);
+int doctor_command(const struct settings *settings);
+int capture_command(const struct settings *settings);

@@ -48,14 +48,18 @@ static struct MHD_Response *compress(struct renderer *renderer)
 }
 
 struct MHD_Response *render(struct renderer *renderer, const struct snapshot *snapshot,
-			    struct variant variant)
+			    struct variant variant, unsigned *status)
 {
 	struct buffer *plain = &renderer->plain;
 
 	/* A buffer that was handed over starts again with room to spare, so that it need not grow. */
 	buffer_clear(plain);
 	buffer_reserve(plain, renderer->last_plain_size + renderer->last_plain_size / 8);
-	variant.representation->write(snapshot, plain);
+	*status = MHD_HTTP_OK;
+	if (variant.asker)
+		*status = variant.representation->answer(snapshot, variant.asker, plain);
+	else
+		variant.representation->write(snapshot, plain);
 	if (plain->failed)
 		return NULL;
 	renderer->last_plain_size = plain->size;

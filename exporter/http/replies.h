@@ -9,6 +9,7 @@
 struct variant {
 	const struct representation *representation;
 	bool gzip;
+	struct MHD_Connection *asker; /* for a representation that answers */
 };
 
 /* What is kept from one round to the next. Starts zeroed. */
@@ -20,7 +21,7 @@ struct renderer {
 
 /* Any number of connections may queue the response. NULL if memory runs out: a body is whole or not sent. */
 struct MHD_Response *render(struct renderer *renderer, const struct snapshot *snapshot,
-			    struct variant variant);
+			    struct variant variant, unsigned *status);
 void renderer_free(struct renderer *renderer);
 
 /* Queues a line of plain text, which must be a constant. */

@@ -42,6 +42,7 @@ static void wait_for_round(struct service *service, struct client *client, const
 	MHD_get_connection_values(client->connection, MHD_HEADER_KIND, note_header, &preferences);
 	client->wanted.representation = route_representation(route, preferred_format(&preferences));
 	client->wanted.gzip = accepts_gzip(&preferences);
+	client->wanted.asker = client->wanted.representation->answer ? client->connection : NULL;
 	client_suspend(&service->clients, client);
 	scraper_start(service->scraper, preferred_timeout_ns(&preferences, service->timeout_ns));
 }
@@ -79,7 +80,9 @@ enum MHD_Result request_handle(void *context, struct MHD_Connection *connection,
 /* Renders one body and gives it to all who wait for it. */
 static void answer_variant(struct service *service, const struct snapshot *snapshot, struct variant variant)
 {
-	struct MHD_Response *response = snapshot ? render(&service->renderer, snapshot, variant) : NULL;
+	unsigned status = 0;
+	struct MHD_Response *response =
+		snapshot ? render(&service->renderer, snapshot, variant, &status) : NULL;
 	struct client *next;
 
 	if (!response)
@@ -87,10 +90,10 @@ static void answer_variant(struct service *service, const struct snapshot *snaps
 	for (struct client *client = TAILQ_FIRST(&service->clients.waiting.members); client; client = next) {
 		next = TAILQ_NEXT(client, link);
 		if (client->wanted.representation != variant.representation ||
-		    client->wanted.gzip != variant.gzip)
+		    client->wanted.gzip != variant.gzip || client->wanted.asker != variant.asker)
 			continue;
 		if (response)
-			MHD_queue_response(client->connection, MHD_HTTP_OK, response);
+			MHD_queue_response(client->connection, status, response);
 		else
 			reply_text(client->connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "Out of memory.\n");
 		client_resume(&service->clients, client);

@@ -1,6 +1,7 @@
 #include "exporter/http/routes.h"
 
 #include "collectors/base/text.h"
+#include "exporter/http/fit_route.h"
 #include "exporter/view/json.h"
 #include "exporter/view/page.h"
 
@@ -20,6 +21,7 @@ static const struct representation openmetrics = {
 	write_openmetrics,
 };
 static const struct representation json = { "application/json", snapshot_write_json };
+static const struct representation fit = { "application/json", .answer = fit_answer };
 static const struct representation page = {
 	"text/html; charset=utf-8",
 	page_write,
@@ -32,6 +34,7 @@ static const struct route routes[] = {
 	{ "/", .usual = &page },
 	{ "/-/healthy", .text = "Healthy.\n" },
 	{ "/api/v1/snapshot", .usual = &json },
+	{ "/api/v1/fit", .usual = &fit },
 };
 
 const struct route *route_find(const char *target)

@@ -3,11 +3,15 @@
 
 #include "exporter/view/exposition.h"
 
+#include <microhttpd.h>
+
 /* One way to write a snapshot. */
 struct representation {
 	const char *content_type;
 	void (*write)(const struct snapshot *snapshot, struct buffer *out);
 	const char *security_policy; /* for what a browser draws */
+	/* In place of `write`, for a body that depends on the request. Returns the HTTP status. */
+	unsigned (*answer)(const struct snapshot *snapshot, struct MHD_Connection *asker, struct buffer *out);
 };
 
 /* It has either a fixed `text`, which is sent at once, or a representation, which waits for a round. */

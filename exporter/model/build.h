@@ -39,6 +39,7 @@ void build_attribution(struct build *build);
 void build_ledger(struct build *build);
 void build_workloads(struct build *build);
 void build_servers(struct build *build);
+void build_tenants(struct build *build);
 void fold_workloads(struct build *build);
 
 /* Ties a server to its workload, and its models to their processes. */
@@ -62,7 +63,7 @@ static inline const struct origin *origin_of(const struct build *build, const st
 /* A partition of an Instinct GPU counts too. */
 static inline bool is_amdgpu(const struct device *device)
 {
-	return after(device->driver, "amdgpu");
+	return after(device->driver ?: "", "amdgpu");
 }
 
 /* i915 and the drivers of ARM GPUs keep their buffers in shmem. */

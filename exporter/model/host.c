@@ -35,6 +35,9 @@ void build_host(struct build *build)
 		.oom_kills = registry->oom_kills,
 		.stalled_us = registry->stalled_us,
 		.ttm_limit = registry->ttm_limit.bytes,
+		.ttm_module = !applies(registry->ttm_limit.bytes) ? NULL
+			      : registry->ttm_limit.dkms	  ? "amdttm"
+								  : "ttm",
 		.ttm_pool = is_known(pool) || uses_ttm(build) ? pool : INAPPLICABLE,
 	};
 }

@@ -37,6 +37,15 @@ static void count_queues(const struct kfd_processes *processes, struct reading g
 	}
 }
 
+/* gfx12 has four slots, and a third process makes all of them slow. */
+static struct reading max_sharers(const struct registry *registry, const struct device *device,
+				  const struct origin *origin)
+{
+	if (applies(registry->policy.max_sharers))
+		return registry->policy.max_sharers;
+	return origin->identity->gc_major == 12 || after(device->arch, "gfx12") ? known(2) : INAPPLICABLE;
+}
+
 void build_queues(struct build *build)
 {
 	const struct registry *registry = build->registry;
@@ -44,8 +53,13 @@ void build_queues(struct build *build)
 	FOR_EACH (device, build->snapshot->devices) {
 		const struct origin *origin = origin_of(build, device);
 
+		device->max_sharers = max_sharers(registry, device, origin);
 		if (!is_amdgpu(device))
 			continue;
+		device->userptr_used = origin->card->userptr_used;
+		device->has_kfd = !origin->node && is_unknown(registry->kfd_topology.state)
+					  ? registry->kfd_topology.state
+					  : known(origin->node != NULL);
 		if (!origin->node) {
 			/* Where KFD is missing, or lists every node but this one, there are no queues to tell
 			 * of. */
@@ -58,6 +72,7 @@ void build_queues(struct build *build)
 
 		struct reading core = generation(origin);
 
+		device->rocm_pool = origin->node->pool_bytes;
 		device->queue_slots = origin->node->slots;
 		device->queue_pipes = pipes(core);
 		device->compute_units = origin->node->compute_units;

@@ -9,6 +9,15 @@ const char *const state_names[] = { "available", "degraded", "unavailable", NULL
 const char *const part_names[] = { "available", "gpu", "gpu_pool", "anon", "shmem", "other", NULL };
 const char *const workload_kind_names[] = { "service", "container", "pod", "process", NULL };
 const char *const blindness_names[] = { "denied", "hidepid", "pid_namespace", NULL };
+const char *const level_names[] = { "critical", "warning", "info", NULL };
+
+const struct tenant *find_tenant(const struct snapshot *snapshot, const char *name)
+{
+	FOR_EACH (tenant, snapshot->tenants)
+		if (equal(tenant->name, name))
+			return tenant;
+	return NULL;
+}
 
 const struct workload *find_workload(const struct snapshot *snapshot, const char *name)
 {

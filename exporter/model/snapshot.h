@@ -15,9 +15,12 @@ enum limit { LIMIT_GTT_SIZE, LIMIT_TTM, LIMIT_HOST_RAM, LIMIT_NONE };
 enum ledger_part { PART_AVAILABLE, PART_GPU, PART_GPU_POOL, PART_ANON, PART_SHMEM, PART_OTHER, PART_COUNT };
 enum collector_state { STATE_AVAILABLE, STATE_DEGRADED, STATE_UNAVAILABLE };
 
+enum level { FINDING_CRITICAL, FINDING_WARNING, FINDING_INFO };
+
 /* The public names of each enum's values. Each list ends in NULL. */
 extern const char *const region_names[], *const limit_names[], *const kind_names[], *const state_names[];
 extern const char *const part_names[], *const workload_kind_names[], *const blindness_names[];
+extern const char *const level_names[];
 
 struct device_region {
 	enum region region;
@@ -46,6 +49,10 @@ struct device {
 	struct reading heaps_state;
 	LIST(struct heap) heaps;
 	struct reading queue_slots, queue_pipes, queues, compute_processes, compute_units, wgp_compute_units;
+	struct reading max_sharers;
+	struct reading has_icd, has_kfd;
+	struct reading rocm_pool; /* its size when the driver loaded: the carve-out's, or the TTM limit */
+	struct reading userptr_used;
 };
 
 struct ledger_entry {
@@ -56,6 +63,8 @@ struct ledger_entry {
 struct host {
 	struct reading memory_size, memory_available, cma_free, swap_size, swap_used;
 	struct reading oom_kills, stalled_us, ttm_limit, ttm_pool;
+	const char *ttm_module;	   /* the one whose limit counts: ttm or amdttm */
+	struct reading rocm_limit; /* on all of ROCm's host RAM; does not apply if it is switched off */
 	LIST(struct ledger_entry) ledger; /* each part, in order */
 };
 
@@ -79,13 +88,25 @@ struct workload_device {
 };
 
 struct workload {
-	const char *name, *namespace, *pod, *container;
+	const char *name, *namespace, *pod, *container, *tenant;
 	enum workload_kind kind; /* `other`, which sums the smallest, is of kind process */
 	LIST(int) pids;
 	struct uses uses;
 	struct reading gpu_bytes; /* over all devices and regions */
 	struct reading cgroup_bytes, cgroup_limit, footprint, releasable;
 	LIST(struct workload_device) devices;
+};
+
+struct tenant {
+	const char *name;
+	struct reading used, quota;
+};
+
+/* No two have the same check, level, device and subject. */
+struct finding {
+	const char *check, *device, *subject;
+	enum level level;
+	const char *evidence, *remedy;
 };
 
 /* How much the search for holders saw. */
@@ -128,11 +149,14 @@ struct snapshot {
 	struct reading vulkan_probed_at;
 	struct sight sight;
 	LIST(struct workload) workloads; /* largest first */
+	LIST(struct tenant) tenants;
 	LIST(struct server) servers;
+	LIST(struct finding) findings; /* worst first */
 	LIST(struct collector_health) collectors;
 };
 
 const struct workload *find_workload(const struct snapshot *snapshot, const char *name);
+const struct tenant *find_tenant(const struct snapshot *snapshot, const char *name);
 const struct device *find_device(const struct snapshot *snapshot, const char *address);
 
 /* Never NULL: a region that the device lacks has readings that do not apply. */

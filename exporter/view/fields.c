@@ -1,25 +1,10 @@
 #include "exporter/view/fields.h"
 
+#include "exporter/view/rows.h"
+
 #include <string.h>
 
-/* The member must have the type that its row says, or this does not compile. */
-#define AT(owner, member, type) _Generic(((struct owner *)0)->member, type : offsetof(struct owner, member))
-
 /* clang-format off */
-#define TEXT(owner, member, ...) { FIELD_TEXT, AT(owner, member, const char *), __VA_ARGS__ }
-#define ENUM(owner, member, ...) { FIELD_ENUM, AT(owner, member, unsigned), __VA_ARGS__ }
-#define BOOL(owner, member, ...) { FIELD_BOOL, AT(owner, member, bool), __VA_ARGS__ }
-#define VALUE(owner, member, ...) { FIELD_READING, AT(owner, member, struct reading), __VA_ARGS__ }
-#define METRIC(owner, member, key, name, text, ...) VALUE(owner, member, key, .metric = (name), .help = (text), __VA_ARGS__)
-#define GAP(owner, member, key, name) VALUE(owner, member, key, .metric = (name), .flag = true)
-#define INFO(name, text) { FIELD_INFO, .metric = (name), .help = (text) }
-#define NUMBERS(owner, member, key) { FIELD_NUMBERS, offsetof(struct owner, member), key }
-#define OBJECT(owner, member, key) { FIELD_OBJECT, offsetof(struct owner, member), key }
-#define EACH(owner, member, key) { FIELD_LIST, offsetof(struct owner, member), key, .item_size = sizeof(typeof(*((struct owner *)0)->member.at)) }
-#define END { FIELD_END }
-#define LABEL(name) .label = (name)
-#define DETAIL(name) .label = (name), .info_only = true
-
 const struct field fields[] = {
 	VALUE(snapshot, version, "version"),
 	VALUE(snapshot, taken_at, "taken_at"),
@@ -68,6 +53,11 @@ const struct field fields[] = {
 		METRIC(device, compute_processes, "compute_processes", "device_compute_processes", "Processes that have a compute queue."),
 		METRIC(device, compute_units, "compute_units", "device_compute_units", "Compute units."),
 		METRIC(device, wgp_compute_units, "wgp_compute_units", "device_wgp_compute_units", "Compute units in one workgroup processor."),
+		VALUE(device, max_sharers, "max_sharers"),
+		VALUE(device, has_icd, "has_icd", .flag = true),
+		VALUE(device, has_kfd, "has_kfd", .flag = true),
+		VALUE(device, rocm_pool, "rocm_pool_bytes"),
+		VALUE(device, userptr_used, "userptr_used_bytes"),
 	END,
 	METRIC(snapshot, vulkan_probed_at, "vulkan_probed_at", "vulkan_probe_timestamp_seconds", "When vulkaninfo ran, or its dump was saved."),
 
@@ -81,6 +71,8 @@ const struct field fields[] = {
 		METRIC(host, stalled_us, "memory_stalled_seconds_total", "host_memory_stalled_seconds_total", "Time in which all work was stalled on memory.", .decimals = 6),
 		METRIC(host, ttm_limit, "ttm_limit_bytes", "ttm_limit_bytes", "TTM's ceiling on the GTT of all devices together."),
 		METRIC(host, ttm_pool, "ttm_pool_bytes", "ttm_pool_bytes", "Freed GPU pages that TTM keeps, and gives back under pressure."),
+		TEXT(host, ttm_module, "ttm_module"),
+		VALUE(host, rocm_limit, "rocm_limit_bytes"),
 		EACH(host, ledger, "ledger"),
 			ENUM(ledger_entry, part, "part", part_names, LABEL("part")),
 			METRIC(ledger_entry, bytes, "bytes", "host_ledger_bytes", "MemTotal split into available, gpu, gpu_pool, anon, shmem and other. An unknown part stays inside other."),
@@ -99,6 +91,7 @@ const struct field fields[] = {
 		TEXT(workload, pod, "pod", DETAIL("pod")),
 		TEXT(workload, container, "container", DETAIL("container")),
 		INFO("workload_info", "A service, container, pod or process that holds a GPU or runs an inference server."),
+		TEXT(workload, tenant, "tenant"),
 		NUMBERS(workload, pids, "pids"),
 		VALUE(workload, gpu_bytes, "gpu_bytes"),
 		EACH(workload, uses, "uses"),
@@ -116,6 +109,12 @@ const struct field fields[] = {
 			METRIC(workload_device, dmem_used, "dmem_used_bytes", "workload_dmem_used_bytes", "Its charge in the dmem controller, which sees VRAM and not GTT."),
 			METRIC(workload_device, dmem_limit, "dmem_limit_bytes", "workload_dmem_limit_bytes", "The lowest dmem.max on its cgroup's path."),
 		END,
+	END,
+
+	EACH(snapshot, tenants, "tenants"),
+		TEXT(tenant, name, "tenant", LABEL("tenant")),
+		METRIC(tenant, used, "used_bytes", "tenant_used_bytes", "GPU memory that the tenant's workloads hold, over all devices and regions."),
+		METRIC(tenant, quota, "quota_bytes", "tenant_quota_bytes", "The tenant's quota. Nothing enforces it."),
 	END,
 
 	EACH(snapshot, servers, "servers"),
@@ -147,6 +146,16 @@ const struct field fields[] = {
 			METRIC(model, host_bytes, "host_bytes", "model_host_bytes", "Host RAM that unloading gives back, by the kernel: its process's GTT and own memory."),
 			VALUE(model, swapped, "swapped_bytes"),
 		END,
+	END,
+
+	EACH(snapshot, findings, "findings"),
+		TEXT(finding, check, "check", LABEL("check")),
+		ENUM(finding, level, "level", level_names, LABEL("level")),
+		TEXT(finding, device, "device", LABEL("device")),
+		TEXT(finding, subject, "subject", LABEL("subject")),
+		INFO("finding", "One of the findings of `doctor`."),
+		TEXT(finding, evidence, "evidence"),
+		TEXT(finding, remedy, "remedy"),
 	END,
 
 	EACH(snapshot, collectors, "collectors"),

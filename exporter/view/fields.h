@@ -10,6 +10,7 @@ enum field_type {
 	FIELD_READING,
 	FIELD_INFO,    /* no member: a metric whose value is 1 */
 	FIELD_NUMBERS, /* LIST(int) */
+	FIELD_TEXTS,   /* LIST(const char *) */
 	FIELD_OBJECT,  /* the rows up to the matching FIELD_END describe a struct... */
 	FIELD_LIST,    /* ...or each item of a LIST */
 	FIELD_END,

@@ -33,8 +33,9 @@ static json_t *list_json(const struct field *field, struct list list)
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < list.count; i++) {
-		json_t *item = field->type == FIELD_NUMBERS
-				       ? json_integer(((const int *)list.at)[i])
+		json_t *item = field->type == FIELD_NUMBERS ? json_integer(((const int *)list.at)[i])
+			       : field->type == FIELD_TEXTS
+				       ? json_string(((const char *const *)list.at)[i])
 				       : fields_to_json(field + 1, list.at + i * field->item_size);
 
 		if (json_array_append_new(array, item) < 0) {
@@ -58,6 +59,7 @@ static int set_field(json_t *object, const struct field *field, const char *item
 		return json_object_set_new_nocheck(object, field->key, fields_to_json(field + 1, member));
 	case FIELD_LIST:
 	case FIELD_NUMBERS:
+	case FIELD_TEXTS:
 		return json_object_set_new_nocheck(object, field->key,
 						   list_json(field, field_list(field, item)));
 	default:

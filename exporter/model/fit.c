@@ -1,0 +1,72 @@
+/* The targets of a request, and the answer that they give together. */
+#include "exporter/model/build.h"
+#include "exporter/model/checks.h"
+
+const char *const backend_names[] = { "vulkan", "rocm", "cuda", "cpu", NULL };
+const char *const verdict_names[] = { "fits", "unknown", "does_not_fit", NULL };
+
+/* Unless a backend is asked for by name, only those that go with the driver are listed. */
+static bool is_candidate(const struct device *device, enum backend backend, enum backend wanted)
+{
+	if (wanted != BACKEND_ANY)
+		return backend == wanted;
+	if (backend == BACKEND_ROCM)
+		return is_amdgpu(device);
+	return backend == BACKEND_VULKAN || equal(device->driver ?: "", "nvidia");
+}
+
+static enum verdict add_target(struct fit *fit, struct situation at, struct arena *arena)
+{
+	struct target target = judge(&at, arena);
+
+	target.backend = at.backend;
+	if (at.device) {
+		target.device = at.device->address;
+		target.name = at.device->name;
+		if (at.device->render_node && *at.device->render_node)
+			target.render_node = arena_printf(arena, "/dev/dri/%s", at.device->render_node);
+	}
+	add_notes(&at, arena, &target);
+	if (target.verdict == VERDICT_NO && !at.request->capacity)
+		add_unloads(at, arena, &target);
+	*PUSH(arena, fit->targets) = target;
+	return target.verdict;
+}
+
+struct fit fit_evaluate(const struct snapshot *snapshot, const struct fit_request *request,
+			struct arena *arena)
+{
+	struct reading listed = snapshot->devices_state;
+	struct fit fit = { .version = known(FIT_VERSION),
+			   .request = *request,
+			   .verdict = is_known(listed) || listed.reason == REASON_NO_DEVICE
+					      ? VERDICT_NO
+					      : VERDICT_UNKNOWN };
+
+	FOR_EACH (device, snapshot->devices) {
+		if (request->device && !device_matches(device, request->device)) {
+			/* One that could not be identified has no name to match. */
+			if (is_unknown(device->state) && device->state.reason != REASON_NO_DRIVER &&
+			    fit.verdict == VERDICT_NO && !strchr(request->device, ':'))
+				fit.verdict = VERDICT_UNKNOWN;
+			continue;
+		}
+		for (enum backend backend = 0; backend < BACKEND_CPU; backend++) {
+			enum verdict verdict =
+				is_candidate(device, backend, request->backend)
+					? add_target(&fit,
+						     (struct situation){ snapshot, request, device, backend },
+						     arena)
+					: VERDICT_NO;
+
+			fit.verdict = verdict < fit.verdict ? verdict : fit.verdict;
+		}
+	}
+	if (request->backend >= BACKEND_CPU) {
+		enum verdict verdict =
+			add_target(&fit, (struct situation){ snapshot, request, NULL, BACKEND_CPU }, arena);
+
+		fit.verdict = request->backend == BACKEND_CPU ? verdict : fit.verdict;
+	}
+	return fit;
+}
