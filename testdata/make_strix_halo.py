@@ -17,6 +17,7 @@ machine.meminfo(AnonPages=3200 * MIB, Shmem=310 * MIB, SwapFree=8 * GIB)
 machine.pressure(full_us=1250000)
 machine.ttm_limit(GTT_SIZE)
 machine.ttm_pool(256 * MIB)
+machine.icd()
 
 gpu = machine.apu(card=1, gtt_total=GTT_SIZE, gtt_used=8074977280, vram_used=154 * MIB)
 gpu.write("product_name", "Radeon 8060S Graphics\n")

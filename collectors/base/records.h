@@ -16,6 +16,22 @@ enum workload_kind { WORKLOAD_SERVICE, WORKLOAD_CONTAINER, WORKLOAD_POD, WORKLOA
 /* Why the sweep cannot see every process. */
 enum blindness { BLIND_DENIED, BLIND_HIDEPID, BLIND_PID_NAMESPACE, BLIND_NOT };
 
+enum icd {
+	ICD_AMD = 1 << 0,
+	ICD_INTEL = 1 << 1,
+	ICD_NVIDIA = 1 << 2,
+	ICD_NOUVEAU = 1 << 3,
+	ICD_PANFROST = 1 << 4,
+	ICD_FREEDRENO = 1 << 5,
+	ICD_BROADCOM = 1 << 6,
+};
+
+/* The Vulkan drivers installed in one file system. */
+struct icds {
+	struct reading searched; /* unknown if there may be more than were found */
+	unsigned found;		 /* of enum icd */
+};
+
 /* The cgroup that stands for a workload, which may be an ancestor of its processes' own. */
 struct cgroup_record {
 	struct reading state; /* unknown if it has no memory files to read: cgroup v1, or out of our sight */
@@ -23,6 +39,7 @@ struct cgroup_record {
 	char path[CGROUP_PATH_BYTES]; /* below sys/fs/cgroup, from its first slash */
 	char name[256];		      /* empty if the workload goes by its process's name */
 	char namespace[64], pod[256], container[64];
+	struct icds icds; /* searched only in a container or pod that holds a GPU */
 };
 
 /* A process that holds a GPU or NPU, or is an inference server or one of its runners. */

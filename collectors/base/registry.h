@@ -22,6 +22,8 @@ struct identity {
 /* How one card is set up. */
 struct card_setup {
 	struct reading state;
+	struct reading may_open;    /* its render node, by our user */
+	struct reading auto_clocks; /* asked only of an APU that is awake and has an NPU */
 };
 
 struct card {
@@ -44,9 +46,23 @@ struct pci_gpus {
 	LIST(struct identity) list;
 };
 
+/* One from the kernel's command line, with underscores for dashes. Its text is raw. */
+struct boot_parameter {
+	char module[32], name[48], value[48];
+	struct reading listed; /* among the module's parameters; does not apply if that is not loaded */
+};
+
 /* How the host is set up. */
 struct host_setup {
 	struct reading state;
+	struct reading boot;			/* whether the kernel's command line was read */
+	LIST(struct boot_parameter) parameters; /* of amdgpu and TTM alone, each once */
+	struct reading kernel;			/* major * 1000 + minor */
+	struct reading plain_ttm_limit;		/* ttm's, even where amdttm's is the one that counts */
+	struct reading may_open_kfd;
+	struct icds icds;
+	bool rocm_unlimited; /* amdgpu.no_system_mem_limit */
+	bool as_service;
 };
 
 struct meminfo {

@@ -9,7 +9,8 @@ struct source_options {
 	struct roots roots;
 	int64_t page_bytes;
 	const char *vulkaninfo_file;
-	bool one_shot; /* there will be no later scrape to pick up slow work */
+	bool one_shot;	 /* there will be no later scrape to pick up slow work */
+	bool as_service; /* our user is a service account, which need not be able to open a GPU */
 };
 
 /* One run of one source, on a worker thread. Nothing in it is shared with another source. */

@@ -2,6 +2,7 @@
 
 #include "collectors/base/clock.h"
 #include "collectors/base/text.h"
+#include "collectors/icds.h"
 #include "collectors/sweep/fdinfo.h"
 #include "collectors/sweep/programs.h"
 
@@ -249,6 +250,17 @@ static void read_client(struct round *round, int pid, int fd)
 	*PUSH(round->arena, round->sweep->clients) = client;
 }
 
+static void read_container_icds(struct reader *files, struct watched *watched)
+{
+	enum workload_kind kind = watched->cgroup.kind;
+	char top[32];
+
+	snprintf(top, sizeof(top), "%d/root/", watched->task);
+	if (watched->fd_count && (kind == WORKLOAD_CONTAINER || kind == WORKLOAD_POD) &&
+	    path_exists(files, ROOT_PROC, "%s", top))
+		watched->cgroup.icds = icds_read(files, ROOT_PROC, top);
+}
+
 /* Read each time, since a process can be moved while it sleeps. */
 static void read_cgroup(struct round *round, struct watched *watched)
 {
@@ -262,6 +274,7 @@ static void read_cgroup(struct round *round, struct watched *watched)
 	} else if (text_hash != watched->cgroup_hash || !fresh) {
 		watched->cgroup = (struct cgroup_record){ 0 };
 		cgroup_identify(round->files, &round->names, text.data, &watched->cgroup);
+		read_container_icds(round->files, watched);
 		watched->named_ns = round->now_ns;
 	}
 	watched->cgroup_hash = text_hash;

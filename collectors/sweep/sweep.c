@@ -219,6 +219,9 @@ static void read_watched(struct run *run, struct sweeper *sweeper, struct sweep 
 		if (!last || !equal(last->path, member->cgroup->path) ||
 		    last->state.reason != member->cgroup->state.reason)
 			*PUSH(run->arena, sweep->cgroups) = *(last = member->cgroup);
+		/* The runtime's monitor may share the cgroup and see the host's files, but holds no GPU. */
+		if (is_known(member->cgroup->icds.searched) && !run->arena->failed)
+			sweep->cgroups.at[sweep->cgroups.count - 1].icds = member->cgroup->icds;
 		sweep->processes.at[member->process].cgroup = sweep->cgroups.count - 1;
 	}
 }

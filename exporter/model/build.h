@@ -45,6 +45,9 @@ void fold_workloads(struct build *build);
 /* Ties a server to its workload, and its models to their processes. */
 void tie_server(struct build *build, const struct polled_server *polled, struct server *server);
 
+/* Whether one of them serves the device's driver. */
+struct reading icd_installed(const struct icds *icds, const struct device *device);
+
 /* NULL if the sweep has no record of it. */
 struct holder *find_holder(const struct build *build, int pid);
 

@@ -85,6 +85,7 @@ static const char *arch_of(struct arena *arena, const struct origin *origin)
 static void add_device(struct build *build, const struct origin *origin)
 {
 	const struct identity *identity = origin->identity;
+	const struct host_setup *setup = &build->registry->setup;
 	struct arena *arena = build->arena;
 	struct device *device = PUSH(arena, build->snapshot->devices);
 
@@ -103,8 +104,10 @@ static void add_device(struct build *build, const struct origin *origin)
 		.suspended = origin->card->suspended,
 		.binding = LIMIT_NONE,
 	};
-	if (is_known(device->state))
-		add_regions(build, device, origin);
+	if (!is_known(device->state))
+		return;
+	add_regions(build, device, origin);
+	device->has_icd = is_known(setup->state) ? icd_installed(&setup->icds, device) : setup->state;
 }
 
 void build_devices(struct build *build)

@@ -19,6 +19,26 @@ static bool uses_ttm(const struct build *build)
 	return applies(build->registry->ttm_limit.bytes);
 }
 
+/* No file has it. From amdgpu_amdkfd_gpuvm_init_mem_limits(), which halves what a small machine has. */
+static struct reading rocm_limit(const struct build *build)
+{
+	const struct host_setup *setup = &build->registry->setup;
+	struct reading total = build->registry->meminfo.total;
+	const int64_t reserved = 1536 * MIB;
+	bool amdgpu = false;
+
+	FOR_EACH (device, build->snapshot->devices)
+		amdgpu |= is_amdgpu(device);
+	if (!amdgpu || setup->rocm_unlimited)
+		return INAPPLICABLE;
+	if (!is_known(setup->state) || !is_known(total))
+		return is_known(total) ? setup->state : total;
+
+	int64_t most = total.value - total.value / 64;
+
+	return known(most < 2 * reserved ? most / 2 : most - reserved);
+}
+
 void build_host(struct build *build)
 {
 	const struct registry *registry = build->registry;
@@ -38,6 +58,7 @@ void build_host(struct build *build)
 		.ttm_module = !applies(registry->ttm_limit.bytes) ? NULL
 			      : registry->ttm_limit.dkms	  ? "amdttm"
 								  : "ttm",
+		.rocm_limit = rocm_limit(build),
 		.ttm_pool = is_known(pool) || uses_ttm(build) ? pool : INAPPLICABLE,
 	};
 }

@@ -160,6 +160,11 @@ class Machine(Folder):
         self.write("proc/self/mountinfo", "21 20 0:5 / /proc rw - proc proc rw\n"
                                           "22 21 0:41 /proc/meminfo /proc/meminfo rw - fuse.lxcfs lxcfs rw\n")
 
+    def icd(self, name="radeon", top=""):
+        """Installs a Vulkan driver's manifest. `top` is a container's root, such as proc/PID/root/."""
+        manifest = {"file_format_version": "1.0.0", "ICD": {"library_path": f"libvulkan_{name}.so"}}
+        self.write(f"{top}usr/share/vulkan/icd.d/{name}_icd.json", json.dumps(manifest) + "\n")
+
     def ttm_limit(self, size, module="ttm"):
         self.write(f"sys/module/{module}/parameters/pages_limit", size // PAGE)
 
