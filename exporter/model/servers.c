@@ -52,6 +52,7 @@ static void add_server(struct build *build, const struct polled_server *polled)
 	*server = (struct server){
 		.name = polled->config->name,
 		.kind = polled->config->kind,
+		.url = polled->config->url,
 		.version = reply->version,
 		.workload = polled->config->workload,
 		.up = reply->state.reason == REASON_DISABLED ||

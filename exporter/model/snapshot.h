@@ -128,6 +128,7 @@ struct model {
 
 struct server {
 	const char *name, *kind, *version, *workload;
+	const char *url; /* never in JSON, so NULL in a saved snapshot */
 	struct reading up, model_count;
 	LIST(struct model) models;
 };
