@@ -172,6 +172,17 @@ groups:
             against a cgroup limit of {{ humanize1024 .Value }}B{{ end }}.
           runbook: docs/alerts.md#gpumemworkloadoverlimit
 
+      - alert: GpumemTenantOverQuota
+        expr: gpumem_tenant_used_bytes > gpumem_tenant_quota_bytes
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Tenant {{ $labels.tenant }} on {{ $labels.instance }} holds {{ humanize1024 $value }}B of GPU memory
+            {{- range printf "gpumem_tenant_quota_bytes{job=%q,instance=%q,tenant=%q}"
+            $labels.job $labels.instance $labels.tenant | query }} against a quota of {{ humanize1024 .Value }}B{{ end }}.
+          runbook: docs/alerts.md#gpumemtenantoverquota
+
       - alert: GpumemModelReloading
         expr: resets(gpumem:model_loaded:bool[1h]) >= 5
         labels: {severity: warning}

@@ -249,6 +249,23 @@ tests:
               summary: w on apu costs 2.794GiB of RAM against a cgroup limit of 1.863GiB.
               runbook: docs/alerts.md#gpumemworkloadoverlimit
 
+  - name: GpumemTenantOverQuota
+    interval: 1m
+    input_series:
+      - {series: 'gpumem_tenant_used_bytes{instance="apu",tenant="t"}', values: 9e9+0x60}
+      - {series: 'gpumem_tenant_quota_bytes{instance="apu",tenant="t"}', values: 8e9+0x60}
+      - {series: 'gpumem_tenant_used_bytes{instance="exactly",tenant="t"}', values: 8e9+0x60}
+      - {series: 'gpumem_tenant_quota_bytes{instance="exactly",tenant="t"}', values: 8e9+0x60}
+      - {series: 'gpumem_tenant_quota_bytes{instance="unknown",tenant="t"}', values: 8e9+0x60}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: GpumemTenantOverQuota
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: apu, tenant: t}
+            exp_annotations:
+              summary: Tenant t on apu holds 8.382GiB of GPU memory against a quota of 7.451GiB.
+              runbook: docs/alerts.md#gpumemtenantoverquota
+
   - name: GpumemModelReloading
     interval: 1m
     input_series:

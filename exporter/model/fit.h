@@ -63,7 +63,7 @@ int fit_check_need(const struct fit_question *question, struct failure *failure)
 
 /* Takes the need from a workload. Fails if it is known not to be there; if it may be hidden, the need is
  * unknown. */
-int fit_like(const struct snapshot *snapshot, const char *workload, struct fit_request *request,
+int fit_like(const struct snapshot *snapshot, const char *name, struct fit_request *request,
 	     struct failure *failure);
 
 /* Fails if the request names a device or tenant that the machine is known to lack. */

@@ -20,6 +20,7 @@ static const struct {
 	{ "options", options_tests },
 	{ "negotiation", negotiation_tests },
 	{ "model", model_tests },
+	{ "fit", fit_tests },
 };
 
 struct arena scratch;

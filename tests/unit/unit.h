@@ -44,3 +44,4 @@ void config_tests(TCase *tests);
 void options_tests(TCase *tests);
 void negotiation_tests(TCase *tests);
 void model_tests(TCase *tests);
+void fit_tests(TCase *tests);
