@@ -1,12 +1,11 @@
 #include "adapters/client.h"
 
+#include "adapters/http.h"
 #include "collectors/base/clock.h"
 #include "collectors/base/text.h"
 
 #include <ctype.h>
-#include <curl/curl.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 #define TOKEN_MAX_BYTES (8 * KIB)
@@ -46,62 +45,21 @@ static json_t *ask_replay(struct client *client, const struct endpoint *endpoint
 	return text.error ? NULL : parse(client, text.data, text.size);
 }
 
-/* libcurl's own limit ignores a reply that does not state its length. */
-static size_t receive(char *data, size_t size, size_t count, void *context)
+static size_t receive(char *data, size_t size, size_t count, void *received)
 {
-	struct buffer *received = context;
-
-	if (received->size + size * count > REPLY_MAX_BYTES)
-		return 0;
-	buffer_add(received, data, size * count);
-	return received->failed ? 0 : size * count;
-}
-
-static bool curl_started;
-
-static void *init_curl(void *unused)
-{
-	curl_started = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
-	return NULL;
-}
-
-/*
- * On a thread of its own, which is joined: OpenSSL leaves state on the thread that starts it, and
- * frees that twice if the thread ends while the program exits, as a worker may.
- */
-static void start_curl(void)
-{
-	pthread_t thread;
-
-	if (pthread_create(&thread, NULL, init_curl, NULL) == 0)
-		pthread_join(thread, NULL);
-	else
-		init_curl(NULL);
+	return http_keep(received, data, size * count, REPLY_MAX_BYTES);
 }
 
 static bool connection_open(struct connection *connection)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
 	if (connection->curl)
 		return true;
-	pthread_once(&once, start_curl);
-
-	CURL *curl = curl_started ? curl_easy_init() : NULL;
-
-	connection->curl = curl;
+	connection->curl = http_new(receive);
 	connection->post_headers = curl_slist_append(NULL, "Content-Type: application/json");
-	/* Without the empty proxy, http_proxy would get the token even for 127.0.0.1. Redirects are off by
-	 * default. */
-	if (!curl || !connection->post_headers || curl_easy_setopt(curl, CURLOPT_PROXY, "") ||
-	    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https") ||
-	    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L) ||
-	    curl_easy_setopt(curl, CURLOPT_USERAGENT, "gpumem_exporter/" VERSION) ||
-	    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive)) {
-		connection_close(connection);
-		return false;
-	}
-	return true;
+	if (connection->curl && connection->post_headers)
+		return true;
+	connection_close(connection);
+	return false;
 }
 
 void connection_close(struct connection *connection)

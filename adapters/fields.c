@@ -5,14 +5,12 @@
 
 /* jansson spends some 200 bytes on each `{}` and a stack frame on each level, so a cap on bytes bounds too
  * little. */
-static bool within_limits(const char *text, size_t size)
+bool within_limits(const char *text, size_t size, int max_values)
 {
 	int values = 0, depth = 0;
 	bool quoted = false;
 
-	if (size > REPLY_MAX_BYTES)
-		return false;
-	for (size_t i = 0; i < size && values <= REPLY_MAX_VALUES; i++) {
+	for (size_t i = 0; i < size && values <= max_values; i++) {
 		char c = text[i];
 
 		if (c == '"') {
@@ -28,13 +26,15 @@ static bool within_limits(const char *text, size_t size)
 				return false;
 		}
 	}
-	return values <= REPLY_MAX_VALUES;
+	return values <= max_values;
 }
 
 json_t *reply_parse(const char *text, size_t size)
 {
+	if (size > REPLY_MAX_BYTES || !within_limits(text, size, REPLY_MAX_VALUES))
+		return NULL;
 	/* As integers, one number past 64 bits would fail the whole reply. */
-	return within_limits(text, size) ? json_loadb(text, size, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+	return json_loadb(text, size, JSON_DECODE_INT_AS_REAL, NULL);
 }
 
 void reply_free(json_t **reply)

@@ -10,6 +10,9 @@
 #define REPLY_MAX_VALUES 20000
 #define REPLY_MAX_DEPTH 32
 
+/* Whether the text stays within so many values and REPLY_MAX_DEPTH. */
+bool within_limits(const char *text, size_t size, int max_values);
+
 /* NULL if the text is not a JSON object or array, or is past a limit. */
 json_t *reply_parse(const char *text, size_t size);
 void reply_free(json_t **reply);

@@ -1,6 +1,7 @@
 /* Ollama's loaded models, and what it claims of them. */
-#include "adapters/poll.h"
+#include "adapters/ollama.h"
 
+#include "adapters/poll.h"
 #include "collectors/base/clock.h"
 
 #include <strings.h>
@@ -164,6 +165,29 @@ static void add_files(struct client *client, const json_t *json, struct server_r
 	FOR_EACH (model, reply->models)
 		if (model->file && !model->file[0])
 			model->file = NULL;
+}
+
+enum reason ollama_list_installed(struct run *run, struct installed_models *models)
+{
+	/* A table of its own, so that no scrape can ask for it. */
+	static const struct endpoint tags[] = { { "/api/tags" }, { NULL } };
+	CLEANUP(connection_close) struct connection connection = { 0 };
+	struct client client = { .run = run, .endpoints = tags, .connection = &connection };
+	CLEANUP(reply_free) json_t *json = client_ask(&client, 0, NULL);
+	const json_t *entries = json_object_get(json, "models");
+
+	if (!json_is_array(entries))
+		return json ? REASON_BAD_RESPONSE : client.reason;
+	for (size_t i = 0; i < json_array_size(entries); i++) {
+		const json_t *entry = json_array_get(entries, i);
+
+		if (!name_of(entry))
+			return REASON_BAD_RESPONSE;
+		*PUSH(run->arena, *models) =
+			(struct installed_model){ clean_name(run->arena, name_of(entry)),
+						  field_count(entry, "size"), is_cloud(entry) };
+	}
+	return REASON_NONE;
 }
 
 static const struct adapter ollama = {

@@ -21,3 +21,6 @@ struct machines {
  */
 int machines_open(struct machines *machines, const struct settings *settings);
 void machines_close(struct machines *machines);
+
+/* How long a command waits for another program, which may have a whole scrape to do. */
+int64_t patience_ns(const struct settings *settings);

@@ -1,6 +1,7 @@
 #include "exporter/view/status.h"
 #include "exporter/commands/commands.h"
-#include "exporter/scrape.h"
+#include "exporter/commands/machines.h"
+#include "exporter/commands/output.h"
 #include "exporter/view/json.h"
 #include "exporter/view/terminal.h"
 
@@ -37,27 +38,21 @@ static void redraw(char *frame, struct buffer *out)
 		buffer_puts(out, "(more below) ");
 }
 
-static int show(const struct settings *settings, const struct snapshot *snapshot)
+static int show_frame(const struct snapshot *snapshot)
 {
 	CLEANUP(document_free) struct document doc = { 0 };
 	CLEANUP(buffer_free) struct buffer frame = { 0 }, screen = { 0 };
 	struct terminal terminal = terminal_of_stdout();
-	struct buffer *out = &frame;
+	const struct buffer *out = terminal.movable ? &screen : &frame;
 
 	if (!snapshot)
 		return STATUS_NO;
-	if (settings->json) {
-		snapshot_write_json(snapshot, &frame);
-	} else {
-		status_describe(snapshot, &doc);
-		terminal_write(&doc, terminal, &frame);
-	}
-	if (settings->watch && terminal.movable) {
+	status_describe(snapshot, &doc);
+	terminal_write(&doc, terminal, &frame);
+	if (terminal.movable)
 		redraw(buffer_text(&frame), &screen);
-		out = &screen;
-	} else if (settings->watch) {
+	else
 		buffer_puts(&frame, "\n");
-	}
 	if (frame.failed || screen.failed) {
 		log_error("out of memory");
 		return STATUS_NO;
@@ -66,26 +61,45 @@ static int show(const struct settings *settings, const struct snapshot *snapshot
 	return fflush(stdout) == 0 && !ferror(stdout) ? STATUS_YES : STATUS_NO; /* main says why */
 }
 
-int status_command(const struct settings *settings)
+static int watch(const struct settings *settings)
 {
+	/* A second signal ends the program, even if its output is blocked. */
+	struct sigaction action = { .sa_handler = interrupt, .sa_flags = SA_RESTART | SA_RESETHAND };
 	struct scraper *scraper = scraper_new(settings);
 	int status;
 
 	if (!scraper)
 		return STATUS_NO;
-	if (settings->watch) {
-		/* A second signal ends the program, even if its output is blocked. */
-		struct sigaction action = { .sa_handler = interrupt, .sa_flags = SA_RESTART | SA_RESETHAND };
-
-		sigaction(SIGINT, &action, NULL);
-		sigaction(SIGTERM, &action, NULL);
-	}
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
 	do {
-		status = show(settings, scraper_collect(scraper));
-		if (status != STATUS_YES || !settings->watch || interrupted)
+		status = show_frame(scraper_collect(scraper));
+		if (status != STATUS_YES || interrupted)
 			break;
 		sleep(WATCH_SECONDS);
 	} while (!interrupted);
 	scraper_free(scraper);
 	return status;
+}
+
+int status_command(const struct settings *settings)
+{
+	if (settings->watch)
+		return watch(settings);
+
+	CLEANUP(machines_close) struct machines machines = { 0 };
+	CLEANUP(document_free) struct document doc = { 0 };
+	int status = machines_open(&machines, settings);
+
+	if (status != STATUS_YES)
+		return status;
+
+	const struct machine *machine = machines.list.at;
+
+	if (settings->json)
+		return print_json(fields_to_json(fields, machine->snapshot), STATUS_YES);
+	if (machine->name)
+		add_line(&doc, TONE_WARN, "Snapshot from %s", machine->name);
+	status_describe(machine->snapshot, &doc);
+	return print_document(&doc, STATUS_YES);
 }

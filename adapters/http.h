@@ -1,0 +1,12 @@
+/* How every request to another program is set up. */
+#pragma once
+
+#include "collectors/base/buffer.h"
+
+#include <curl/curl.h>
+
+/* A handle for http and https alone, with no proxy and no redirects. NULL if there is none to be had. */
+CURL *http_new(curl_write_callback receive);
+
+/* The body of a write callback. libcurl's own limit ignores a reply that does not state its length. */
+size_t http_keep(struct buffer *received, const char *data, size_t size, size_t limit);
