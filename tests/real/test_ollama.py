@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from real.rigs.ollama import run_ollama
-from support.exporter import serve
+from support.exporter import run, serve
 
 
 def test_metrics_follow_a_model(machine, tmp_path):
@@ -77,3 +77,25 @@ def test_two_models_map_to_their_runners(tmp_path):
 
         ollama.unload("first:latest")
         assert tied() == {"second:latest": runners["second:latest"]}
+
+
+def test_catalog_lists_installed_models(machine, tmp_path):
+    with run_ollama(tmp_path / "ollama") as ollama:
+        idle, loaded = ollama.create("idle"), ollama.create("loaded")
+        ollama.load(loaded, keep_alive=-1, num_ctx=512)
+        sizes = {model["name"]: model["size"] for model in ollama.api("tags")["models"]}
+
+        def listed(status):
+            answer = run("catalog", "--json", machine.flag, f"--server=ollama={ollama.url}",
+                         "--scrape.timeout=10s", status=status)
+            return {model["alias"]: model for model in json.loads(answer.stdout)["models"]}
+
+        models = listed(status=3)
+        assert {name: model["loaded"] for name, model in models.items()} == {idle: False, loaded: True}
+        for name, model in models.items():
+            [variant] = model["variants"]
+            assert (variant["backend"], variant["may_fit"], variant["min_bytes"]) == ("cpu", True, sizes[name])
+
+        machine.meminfo(MemTotal=min(sizes.values()) // 2, MemAvailable=0)
+        assert list(listed(status=1)) == [loaded]
+        assert list(ollama.loaded()) == [loaded]
