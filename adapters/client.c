@@ -1,6 +1,7 @@
 #include "adapters/client.h"
 
 #include "adapters/http.h"
+#include "adapters/saved_reply.h"
 #include "collectors/base/clock.h"
 #include "collectors/base/text.h"
 
@@ -25,23 +26,13 @@ static json_t *parse(struct client *client, const char *text, size_t size)
 	return reply;
 }
 
-/* The reply to /api/ps is NAME/api_ps.json, and one to /api/show is NAME/api_show_KEY.json. */
 static json_t *ask_replay(struct client *client, const struct endpoint *endpoint, const char *key)
 {
-	const char *folder = client->run->server->name;
-	struct text text = { .error = ENOENT };
-	char file[NAME_MAX_BYTES];
+	struct text text = read_file(client->run->files, ROOT_REPLIES | FILE_LARGE | FILE_BINARY, "%s",
+				     saved_reply_path(client, endpoint->path, key));
 
-	COPY(file, endpoint->path + 1);
-	for (char *slash = strchr(file, '/'); slash; slash = strchr(slash, '/'))
-		*slash = '_';
-	if (*folder && !strchr(folder, '/') && !equal(folder, ".."))
-		text = read_file(client->run->files, ROOT_REPLIES | FILE_LARGE | FILE_BINARY,
-				 "%s/%s%s%s.json", folder, file, *key ? "_" : "", key);
-	if (text.error == EFBIG)
-		conclude(client, true, REASON_BAD_RESPONSE);
-	else if (text.error)
-		conclude(client, false, REASON_UNREACHABLE);
+	if (text.error)
+		saved_reply_fail(client, text.error);
 	return text.error ? NULL : parse(client, text.data, text.size);
 }
 
@@ -169,5 +160,9 @@ json_t *client_ask(struct client *client, size_t endpoint, const struct question
 	}
 	if (client->run->options->roots.path[ROOT_REPLIES])
 		return ask_replay(client, &client->endpoints[endpoint], question ? question->key : "");
-	return ask_network(client, &client->endpoints[endpoint], question ? question->body : NULL);
+
+	json_t *reply = ask_network(client, &client->endpoints[endpoint], question ? question->body : NULL);
+
+	saved_reply_note(client, client->endpoints[endpoint].path, question ? question->key : "", reply);
+	return reply;
 }

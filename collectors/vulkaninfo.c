@@ -22,6 +22,7 @@ struct dump {
 	struct arena arena;
 	struct vulkan_probe probe;
 	int64_t made_ns;
+	const char *text; /* kept only for a capture */
 };
 
 struct prober {
@@ -38,7 +39,8 @@ static void dump_free(struct dump *dump)
 	free(dump);
 }
 
-static struct dump *dump_make(enum reason reason, struct buffer *text, int64_t ran_at)
+static struct dump *dump_make(const struct roots *roots, enum reason reason, struct buffer *text,
+			      int64_t ran_at)
 {
 	struct dump *dump = calloc(1, sizeof(*dump));
 
@@ -47,6 +49,8 @@ static struct dump *dump_make(enum reason reason, struct buffer *text, int64_t r
 	dump->made_ns = now_ns();
 	dump->probe = (struct vulkan_probe){ .state = unknown(reason),
 					     .ran_at = ran_at ? known(ran_at) : unknown(reason) };
+	if (reason == REASON_NONE && roots->recording)
+		dump->text = arena_string(&dump->arena, buffer_text(text));
 	if (reason == REASON_NONE)
 		vulkan_dump_parse(buffer_text(text), &dump->arena, &dump->probe);
 	if (dump->arena.failed || text->failed)
@@ -138,12 +142,12 @@ static enum reason run_vulkaninfo(struct buffer *out)
 	return status == 0 ? REASON_NONE : REASON_NO_DRIVER;
 }
 
-static void *probe_thread(void *unused)
+static void *probe_thread(void *roots)
 {
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	enum reason reason = run_vulkaninfo(&text);
 
-	return dump_make(reason, &text, time(NULL));
+	return dump_make(roots, reason, &text, time(NULL));
 }
 
 static void replace_dump(struct prober *prober, struct dump *dump)
@@ -162,7 +166,8 @@ static void update_from_probe(struct run *run, struct prober *prober)
 	if (age > 2 * CACHE_TIME)
 		replace_dump(prober, NULL);
 	if (!prober->running && age > CACHE_TIME) {
-		prober->running = pthread_create(&prober->thread, NULL, probe_thread, NULL) == 0;
+		prober->running = pthread_create(&prober->thread, NULL, probe_thread,
+						 (void *)&run->options->roots) == 0;
 		if (!prober->latest)
 			wait = run->options->one_shot ? TIME_LIMIT + SECOND : FIRST_WAIT;
 	}
@@ -177,8 +182,9 @@ static void update_from_probe(struct run *run, struct prober *prober)
 	}
 }
 
-static void update_from_file(const char *path, struct prober *prober)
+static void update_from_file(struct run *run, struct prober *prober)
 {
+	const char *path = run->options->vulkaninfo_file;
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	struct stat file = { 0 };
 	int error = stat(path, &file) < 0 ? errno : 0;
@@ -190,7 +196,18 @@ static void update_from_file(const char *path, struct prober *prober)
 	if (!error)
 		error = -read_path(path, VULKAN_DUMP_MAX_BYTES, &text);
 	prober->file = file;
-	replace_dump(prober, dump_make(reason_from_errno(error), &text, file.st_mtime));
+	replace_dump(prober, dump_make(&run->options->roots, reason_from_errno(error), &text, file.st_mtime));
+}
+
+static void update_from_capture(struct run *run, struct prober *prober)
+{
+	const struct roots *roots = &run->options->roots;
+	enum reason reason = roots->saved->vulkan.reason;
+
+	if (reason == REASON_NONE)
+		reason = reason_from_errno(
+			read_file(run->files, ROOT_FS | FILE_LARGE, SAVED_VULKAN_DUMP).error);
+	replace_dump(prober, dump_make(roots, reason, &run->files->scratch, roots->saved->vulkan_ran_at));
 }
 
 static void read_heaps(struct run *run, void *result)
@@ -198,9 +215,15 @@ static void read_heaps(struct run *run, void *result)
 	struct prober *prober = run->state;
 
 	if (run->options->vulkaninfo_file)
-		update_from_file(run->options->vulkaninfo_file, prober);
+		update_from_file(run, prober);
+	else if (run->options->roots.saved && applies(run->options->roots.saved->vulkan))
+		update_from_capture(run, prober);
 	else
 		update_from_probe(run, prober);
+	if (prober->latest && prober->latest->text)
+		reader_note(run->files, ROOT_FS,
+			    (struct note){ NOTE_READ, 0, SAVED_VULKAN_DUMP, prober->latest->text,
+					   strlen(prober->latest->text) });
 	*(struct vulkan_probe *)result =
 		prober->latest ? prober->latest->probe
 			       : (struct vulkan_probe){ .state = unknown(REASON_INCOMPLETE),

@@ -44,6 +44,10 @@ struct job *job_new(const struct source *source, const struct source_options *op
 		memory->server.workload = keep(arena, server->workload);
 		job->run.server = &memory->server;
 	}
+	if (options->roots.recording || options->roots.saved)
+		job->name = arena_printf(arena, "%s:%s", source->name, subject.key);
+	job->stuck = options->roots.saved &&
+		     notes_find(&options->roots.saved->notes, NOTE_TIMEOUT, ROOT_FS, job->name);
 	if (!arena->failed)
 		return job;
 	arena_free(arena);

@@ -16,8 +16,11 @@ struct job {
 
 	/* The scraper's. A worker may touch everything above, and nothing else may, while the job runs. */
 	size_t collector; /* an index into the switches */
+	const char *name; /* as a capture stores it; NULL unless one is made or replayed */
 	bool enabled;
-	bool wanted; /* its result counts in this round */
+	bool stuck;    /* it timed out in the capture that is replayed, and so never runs */
+	bool wanted;   /* its result counts in this round */
+	bool gathered; /* and was in time for the registry */
 	struct job *next;
 
 	/* The workers'. */

@@ -5,6 +5,7 @@
 #include "collectors/base/size.h"
 #include "collectors/base/text.h"
 #include "collectors/collectors.h"
+#include "exporter/capture/manifest.h"
 #include "exporter/commands/commands.h"
 
 #include <errno.h>
@@ -283,6 +284,10 @@ static int settle(struct settings *settings, struct failure *failure)
 		vulkaninfo->choice = CHOICE_YES;
 	settings->sources.page_bytes = sysconf(_SC_PAGESIZE);
 	settings->sources.one_shot = !settings->command->keeps_running && !settings->watch;
+	settings->sources.roots.recording = settings->command->run == capture_command;
+	if (settings->replay &&
+	    manifest_load(settings, path_in(settings, settings->replay, MANIFEST), failure) < 0)
+		return -EINVAL;
 	if (settle_roots(settings, failure) < 0 || settle_config(settings, failure) < 0)
 		return -EINVAL;
 	return settings->arena.failed || settings->config.arena.failed
@@ -369,5 +374,6 @@ void options_help(const struct settings *settings, FILE *out)
 void options_free(struct settings *settings)
 {
 	arena_free(&settings->config.arena);
+	arena_free(&settings->saved.notes.arena);
 	arena_free(&settings->arena);
 }

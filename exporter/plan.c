@@ -20,7 +20,7 @@ static bool has_result(const struct job *job)
 static void submit(struct plan *plan, struct job *job, int64_t deadline_ns)
 {
 	/* A job that is still stuck gets no second thread. */
-	job->wanted = job->enabled && job->phase != JOB_RUNNING;
+	job->wanted = job->enabled && !job->stuck && job->phase != JOB_RUNNING;
 	if (!job->wanted)
 		return;
 	job->run.deadline_ns = deadline_ns;
@@ -215,7 +215,7 @@ static void tally(struct collector_result *health, const struct reading *reading
 static void gather_group(const struct plan *plan, const struct group *group, void *holder,
 			 struct registry *registry)
 {
-	for (const struct job *job = group->jobs; job; job = job->next) {
+	for (struct job *job = group->jobs; job; job = job->next) {
 		const struct source *source = job->run.source;
 		struct collector_result *health = &registry->collectors.at[job->collector];
 		void *member = (char *)holder + source->offset;
@@ -223,7 +223,8 @@ static void gather_group(const struct plan *plan, const struct group *group, voi
 
 		for (int scope = 0; scope < SCOPE_COUNT; scope++)
 			unfollowed |= job == plan->listers[scope] && !plan->groups[scope].followed;
-		if (has_result(job) && !unfollowed) {
+		job->gathered = has_result(job) && !unfollowed;
+		if (job->gathered) {
 			memcpy(member, job->result, source->size);
 			health->took_ns += job->took_ns;
 		} else {
@@ -252,5 +253,18 @@ void plan_gather(const struct plan *plan, struct arena *arena, struct registry *
 
 		server->config = group->jobs->run.server;
 		gather_group(plan, group, server, registry);
+	}
+}
+
+void plan_notes(const struct plan *plan, struct notes *notes)
+{
+	FOR_EACH_JOB (job, plan) {
+		if (job->gathered) {
+			FOR_EACH (note, job->files.notes.list)
+				notes_add(notes, ROOT_FS, *note);
+			notes->arena.failed |= job->files.notes.arena.failed;
+		} else if (job->enabled) {
+			notes_add(notes, ROOT_FS, (struct note){ NOTE_TIMEOUT, .path = job->name });
+		}
 	}
 }

@@ -40,3 +40,6 @@ int64_t plan_patience_ns(const struct plan *plan);
 
 /* The registry lasts until the next plan_start(). */
 void plan_gather(const struct plan *plan, struct arena *arena, struct registry *registry);
+
+/* After plan_gather(), adds what each job read, or that it timed out. */
+void plan_notes(const struct plan *plan, struct notes *notes);

@@ -19,6 +19,7 @@ struct scraper {
 	struct arena lasting, round;
 	const char *replay_of;
 	enum collector_state *logged; /* for each collector */
+	struct registry registry;
 	struct snapshot snapshot;
 	bool running;
 	int64_t started_ns, deadline_ns, check_ns;
@@ -136,6 +137,7 @@ static void end_round(struct scraper *scraper, int64_t now)
 	plan_gather(&scraper->plan, &scraper->round, &registry);
 	if (scraper->round.failed)
 		return;
+	scraper->registry = registry;
 	log_changes(scraper, &registry, first);
 	model_build(&registry, &scraper->round, &scraper->snapshot);
 }
@@ -175,4 +177,14 @@ const struct snapshot *scraper_collect(struct scraper *scraper)
 	if (!scraper_snapshot(scraper))
 		log_error("cannot collect: %s", strerror(ENOMEM));
 	return scraper_snapshot(scraper);
+}
+
+const struct registry *scraper_registry(const struct scraper *scraper)
+{
+	return &scraper->registry;
+}
+
+void scraper_notes(const struct scraper *scraper, struct notes *notes)
+{
+	plan_notes(&scraper->plan, notes);
 }

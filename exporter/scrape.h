@@ -23,3 +23,7 @@ const struct snapshot *scraper_snapshot(const struct scraper *scraper);
 
 /* A whole round, for a command that has nothing else to do. Logs why it returned NULL. */
 const struct snapshot *scraper_collect(struct scraper *scraper);
+
+/* For a capture: the readings behind the snapshot, and the notes that the sources took. */
+const struct registry *scraper_registry(const struct scraper *scraper);
+void scraper_notes(const struct scraper *scraper, struct notes *notes);

@@ -15,6 +15,7 @@ struct settings {
 	const struct command *command;
 	struct source_options sources;
 	struct config config;
+	struct saved saved;			/* from the manifest of a replay */
 	LIST(struct collector_switch) switches; /* one for each collector and adapter */
 	LIST(const char *) server_flags;
 	LIST(const char *) snapshots; /* files and URLs to ask in place of this machine */

@@ -43,6 +43,31 @@ static int root_fd(const struct reader *reader, unsigned how)
 	return reader->roots->fd[how & ROOT_MASK];
 }
 
+void reader_note(struct reader *reader, unsigned how, struct note note)
+{
+	if (reader->roots->recording)
+		notes_add(&reader->notes, how & ROOT_MASK, note);
+}
+
+static const struct note *recall(const struct reader *reader, enum note_kind kind, unsigned how,
+				 const char *path)
+{
+	const struct saved *saved = reader->roots->saved;
+
+	return saved ? notes_find(&saved->notes, kind, how & ROOT_MASK, path) : NULL;
+}
+
+/* Puts a saved answer in the scratch buffer, within the limit that the real call has. */
+static int repeat(struct reader *reader, const struct note *note, size_t limit)
+{
+	buffer_clear(&reader->scratch);
+	if (note->size > limit)
+		return EFBIG;
+	buffer_reserve(&reader->scratch, note->size + 1);
+	buffer_add(&reader->scratch, note->data, note->size);
+	return reader->scratch.failed ? ENOMEM : note->error;
+}
+
 /*
  * A short read ends a plain or sysfs file, which saves a call. procfs hands out about a page at a
  * time, and a pipe whatever it has, so `short_end` says below what size a short read is the end.
@@ -170,8 +195,11 @@ static int fetch(struct reader *reader, unsigned how, const char *path)
 	return error;
 }
 
-static struct text scratch_text(struct reader *reader, int error)
+static struct text scratch_text(struct reader *reader, enum note_kind kind, unsigned how, const char *path,
+				int error)
 {
+	reader_note(reader, how,
+		    (struct note){ kind, error, path, reader->scratch.data, reader->scratch.size });
 	if (error)
 		buffer_clear(&reader->scratch);
 	return (struct text){ buffer_text(&reader->scratch), reader->scratch.size, error };
@@ -180,7 +208,9 @@ static struct text scratch_text(struct reader *reader, int error)
 static struct text read_text(struct reader *reader, unsigned how, const char *path)
 {
 	struct buffer *scratch = &reader->scratch;
-	int error = fetch(reader, how, path);
+	const struct note *saved = recall(reader, NOTE_READ, how, path);
+	int error = saved ? repeat(reader, saved, how & FILE_LARGE ? LARGE_FILE_MAX_BYTES : FILE_MAX_BYTES)
+			  : fetch(reader, how, path);
 
 	if (!error && !(how & FILE_BINARY)) {
 		/* Tools that copy sysfs pad each file to its nominal size. */
@@ -189,7 +219,7 @@ static struct text read_text(struct reader *reader, unsigned how, const char *pa
 		if (memchr(scratch->data, '\0', scratch->size))
 			error = EILSEQ;
 	}
-	return scratch_text(reader, error);
+	return scratch_text(reader, NOTE_READ, how, path, error);
 }
 
 struct text read_file(struct reader *reader, unsigned how, const char *format, ...)
@@ -219,49 +249,119 @@ struct text read_link(struct reader *reader, unsigned how, const char *format, .
 	struct buffer *scratch = &reader->scratch;
 
 	FORMAT_PATH(path, format);
+
+	const struct note *saved = recall(reader, NOTE_LINK, how, path);
+
+	if (saved)
+		return scratch_text(reader, NOTE_LINK, how, path, repeat(reader, saved, PATH_MAX));
 	buffer_clear(scratch);
 	if (!buffer_reserve(scratch, PATH_MAX))
-		return scratch_text(reader, ENOMEM);
+		return scratch_text(reader, NOTE_LINK, how, path, ENOMEM);
 
 	ssize_t size = readlinkat(root_fd(reader, how), path, scratch->data, PATH_MAX);
 
 	scratch->size = size < 0 ? 0 : size;
-	return scratch_text(reader, size < 0 ? errno : 0);
+	return scratch_text(reader, NOTE_LINK, how, path, size < 0 ? errno : 0);
+}
+
+static int check_path(struct reader *reader, enum note_kind kind, unsigned how, const char *path)
+{
+	const struct note *saved = recall(reader, kind, how, path);
+	struct stat status;
+	int error;
+
+	if (saved)
+		error = saved->error;
+	else if (kind == NOTE_EXISTS)
+		error = fstatat(root_fd(reader, how), path, &status, 0) < 0 ? errno : 0;
+	else
+		error = faccessat(root_fd(reader, how), path, R_OK | W_OK, AT_EACCESS) < 0 ? errno : 0;
+	reader_note(reader, how, (struct note){ kind, error, path });
+	return error;
 }
 
 bool path_exists(struct reader *reader, unsigned how, const char *format, ...)
 {
-	struct stat status;
-
 	FORMAT_PATH(path, format);
-	return fstatat(root_fd(reader, how), path, &status, 0) == 0;
+	return check_path(reader, NOTE_EXISTS, how, path) == 0;
 }
 
 int path_access(struct reader *reader, unsigned how, const char *format, ...)
 {
 	FORMAT_PATH(path, format);
-	return faccessat(root_fd(reader, how), path, R_OK | W_OK, AT_EACCESS) < 0 ? errno : 0;
+	return check_path(reader, NOTE_ACCESS, how, path);
+}
+
+/* A pass over one folder. */
+struct walk {
+	struct reader *reader;
+	unsigned how;
+	const char *path;
+	int (*visit)(const struct walk *walk, const char *name); /* returns an errno, or 0 */
+	void *context;
+	int fd;
+	struct buffer names; /* for a capture */
+};
+
+static int step(struct walk *walk, const char *name)
+{
+	if (walk->reader->roots->recording)
+		buffer_printf(&walk->names, "%s/", name);
+	return walk->visit(walk, name);
 }
 
 /* getdents64 and not readdir, which would add an fstat and a 32 KiB allocation to every listing. */
-static int each_entry(int fd, unsigned how, int (*visit)(void *context, const char *name), void *context)
+static int each_entry(struct walk *walk)
 {
 	alignas(struct dirent64) char block[8192];
 	int error = 0;
 	ssize_t got;
 
-	while (!error && (got = getdents64(fd, block, sizeof(block))) != 0) {
+	while (!error && (got = getdents64(walk->fd, block, sizeof(block))) != 0) {
 		if (got < 0)
 			return errno;
 		for (ssize_t at = 0; at < got && !error;) {
 			const struct dirent64 *entry = (const struct dirent64 *)(block + at);
 
 			if (entry->d_name[0] != '.' &&
-			    (!(how & ONLY_FOLDERS) || entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN))
-				error = visit(context, entry->d_name);
+			    (!(walk->how & ONLY_FOLDERS) || entry->d_type == DT_DIR ||
+			     entry->d_type == DT_UNKNOWN))
+				error = step(walk, entry->d_name);
 			at += entry->d_reclen;
 		}
 	}
+	return error;
+}
+
+static int each_saved_entry(struct walk *walk, const struct note *saved)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	int error = saved->error;
+
+	for (const char *name, *rest = saved->data; !error && (name = listing_next(&arena, &rest));)
+		if (name[0] && name[0] != '.' && strlen(name) <= NAME_MAX)
+			error = step(walk, name);
+	return arena.failed ? ENOMEM : error;
+}
+
+static int walk_folder(struct walk walk)
+{
+	const struct note *saved = recall(walk.reader, NOTE_LIST, walk.how, walk.path);
+	CLEANUP(close_fd)
+	int fd =
+		saved ? -1
+		      : openat(root_fd(walk.reader, walk.how), walk.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int error;
+
+	walk.fd = fd;
+	if (saved)
+		error = each_saved_entry(&walk, saved);
+	else
+		error = fd < 0 ? errno : each_entry(&walk);
+	reader_note(walk.reader, walk.how,
+		    (struct note){ NOTE_LIST, error, walk.path, walk.names.data, walk.names.size });
+	walk.reader->notes.arena.failed |= walk.names.failed;
+	buffer_free(&walk.names);
 	return error;
 }
 
@@ -270,9 +370,9 @@ struct listing {
 	struct names names;
 };
 
-static int add_name(void *context, const char *name)
+static int add_name(const struct walk *walk, const char *name)
 {
-	struct listing *listing = context;
+	struct listing *listing = walk->context;
 
 	*PUSH(listing->arena, listing->names.list) = arena_string(listing->arena, name);
 	if (listing->arena->failed)
@@ -285,29 +385,35 @@ struct names read_folder(struct reader *reader, struct arena *arena, unsigned ho
 	struct listing listing = { .arena = arena };
 
 	FORMAT_PATH(path, format);
-	CLEANUP(close_fd) int fd = openat(root_fd(reader, how), path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	listing.names.error = fd < 0 ? errno : each_entry(fd, how, add_name, &listing);
+	listing.names.error = walk_folder((struct walk){ reader, how, path, add_name, &listing });
 	return listing.names;
 }
 
 struct link_scan {
-	int fd;
 	void (*visit)(void *context, const char *name, const char *target);
 	void *context;
 };
 
-static int visit_link(void *context, const char *name)
+static int visit_link(const struct walk *walk, const char *name)
 {
-	const struct link_scan *scan = context;
-	char target[PATH_MAX];
-	ssize_t size = readlinkat(scan->fd, name, target, sizeof(target) - 1);
+	const struct link_scan *scan = walk->context;
+	char buffer[PATH_MAX];
+	struct text target = { buffer };
 
-	if (size < 0)
-		return errno == ENOENT || errno == EINVAL || errno == ENAMETOOLONG ? 0 : errno;
-	target[size] = '\0';
-	scan->visit(scan->context, name, target);
-	return 0;
+	/* The long way round is the one that takes notes and looks them up. */
+	if (walk->reader->roots->recording || walk->reader->roots->saved) {
+		target = read_link(walk->reader, walk->how, "%s/%s", walk->path, name);
+	} else {
+		ssize_t size = readlinkat(walk->fd, name, buffer, sizeof(buffer) - 1);
+
+		target.error = size < 0 ? errno : 0;
+		buffer[size < 0 ? 0 : size] = '\0';
+	}
+	if (!target.error)
+		scan->visit(scan->context, name, target.data);
+	return target.error == ENOENT || target.error == EINVAL || target.error == ENAMETOOLONG
+		       ? 0
+		       : target.error;
 }
 
 int scan_links(struct reader *reader, unsigned how,
@@ -315,9 +421,8 @@ int scan_links(struct reader *reader, unsigned how,
 	       const char *format, ...)
 {
 	FORMAT_PATH(path, format);
-	CLEANUP(close_fd) int fd = openat(root_fd(reader, how), path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	return fd < 0 ? errno : each_entry(fd, how, visit_link, &(struct link_scan){ fd, visit, context });
+	return walk_folder(
+		(struct walk){ reader, how, path, visit_link, &(struct link_scan){ visit, context } });
 }
 
 void reader_tidy(struct reader *reader)
@@ -338,6 +443,7 @@ void reader_close(struct reader *reader)
 	while (reader->kept_count)
 		drop_kept(reader, &reader->kept[reader->kept_count - 1]);
 	free(reader->kept);
+	arena_free(&reader->notes.arena);
 	buffer_free(&reader->scratch);
 	*reader = (struct reader){ .roots = reader->roots };
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collectors/base/buffer.h"
+#include "collectors/base/notes.h"
 #include "collectors/base/reading.h"
 #include "collectors/base/roots.h"
 
@@ -30,6 +31,7 @@ struct reader {
 	struct buffer scratch;
 	struct kept_file *kept;
 	size_t kept_count, kept_next;
+	struct notes notes; /* empty unless the roots are recording */
 };
 
 struct text {
@@ -54,6 +56,9 @@ int path_access(struct reader *reader, unsigned how, const char *format, ...) PR
 /* A folder's entries, in no order. They last as long as the arena. */
 struct names read_folder(struct reader *reader, struct arena *arena, unsigned how, const char *format, ...)
 	PRINTF(4);
+
+/* For a capture, takes down something that was not read through these calls. */
+void reader_note(struct reader *reader, unsigned how, struct note note);
 
 /* Ends a round: closes the kept files that it did not read, and gives back a large scratch buffer. */
 void reader_tidy(struct reader *reader);

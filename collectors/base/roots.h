@@ -11,7 +11,9 @@ extern const char *const root_folders[ROOT_COUNT];
 struct roots {
 	const char *path[ROOT_COUNT]; /* ROOT_REPLIES is set only in a replay */
 	int fd[ROOT_COUNT];
-	bool kernel[ROOT_COUNT]; /* a real sysfs or procfs */
+	bool kernel[ROOT_COUNT];   /* a real sysfs or procfs */
+	bool recording;		   /* each reader takes notes, for a capture */
+	const struct saved *saved; /* in the replay of a capture; its answers come before the tree's */
 };
 
 /* Opens each root once, so that it stays within reach after privileges are dropped. */

@@ -37,6 +37,7 @@ struct source {
 	void (*read)(struct run *run, void *result);
 	enum scope scope;
 	size_t offset, size; /* of the member that it fills */
+	const char *name;    /* of that member, which a capture stores */
 	size_t readings;     /* how many that member starts with */
 	const char *file;    /* for a `read` that serves several sources */
 	size_t state_size;
@@ -47,7 +48,8 @@ struct source {
 };
 
 #define FILLS(type, member, count)                                                                           \
-	.offset = offsetof(type, member), .size = sizeof(((type *)0)->member), .readings = (count)
+	.offset = offsetof(type, member), .size = sizeof(((type *)0)->member), .readings = (count),          \
+	.name = #member
 #define FILLS_HOST(member, count) .scope = SCOPE_HOST, FILLS(struct registry, member, count)
 #define FILLS_CARD(member, count) .scope = SCOPE_CARD, FILLS(struct card, member, count)
 #define FILLS_CGROUP(member, count) .scope = SCOPE_CGROUP, FILLS(struct cgroup_reading, member, count)

@@ -51,9 +51,8 @@ static const char *home_folder(struct reader *reader, json_t *cache, int uid)
 	return recall(user, "home") ?: "";
 }
 
-/* Parses the value at `*at` and moves past it. The parser's complaints quote the file, so they are dropped.
- */
-static json_t *next_description(const char **at)
+/* The parser's complaints quote the file, so they are dropped. */
+json_t *next_description(const char **at)
 {
 	json_error_t error;
 	json_t *value = json_loadb(*at, strnlen(*at, DESCRIPTION_MAX_BYTES),

@@ -16,3 +16,6 @@
 void name_docker(struct reader *reader, json_t *cache, int uid, const char *id, struct cgroup_record *cgroup);
 void name_podman(struct reader *reader, json_t *cache, int uid, const char *id, struct cgroup_record *cgroup);
 void name_pod(struct reader *reader, json_t *cache, const char *id, struct cgroup_record *cgroup);
+
+/* Parses one container's JSON at `*at`, within bounds, and moves past it. NULL if it cannot. */
+json_t *next_description(const char **at);

@@ -84,8 +84,7 @@ static int server_ancestor(struct reader *files, int parent)
 	return 0;
 }
 
-/* The last part of a link to a DRM, accel or NVIDIA device, else NULL. */
-static const char *device_node(const char *target)
+const char *device_node(const char *target)
 {
 	const char *dev = *target == '/' ? strstr(target, "/dev/") : NULL;
 	const char *nvidia = dev ? after(dev, "/dev/nvidia") : NULL;

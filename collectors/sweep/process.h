@@ -38,3 +38,6 @@ struct round {
 
 /* Appends its record and its clients to the sweep. False, with nothing appended, if it has gone. */
 bool process_read(struct round *round, struct watched *watched);
+
+/* The last part of a link to a DRM, accel or NVIDIA device, else NULL. */
+const char *device_node(const char *target);

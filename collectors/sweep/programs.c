@@ -43,6 +43,18 @@ static const char *flag_value(struct text arguments, const char *flag)
 	return NULL;
 }
 
+static int port_of(struct text arguments)
+{
+	int port = numbered(flag_value(arguments, "--port") ?: "", "");
+
+	return port > 0 && port <= UINT16_MAX ? port : 0;
+}
+
+static const char *model_of(struct text arguments)
+{
+	return base_name(flag_value(arguments, "--model") ?: flag_value(arguments, "-m") ?: "");
+}
+
 void program_identify(const char *name, struct text arguments, struct process_record *process)
 {
 	const char *command = next_argument(arguments, arguments.data);
@@ -53,11 +65,24 @@ void program_identify(const char *name, struct text arguments, struct process_re
 		program++;
 	if (!program->name)
 		return;
-
-	int port = numbered(flag_value(arguments, "--port") ?: "", "");
-
 	COPY(process->server_kind, program->kind);
 	process->runner = program->runner;
-	process->ports[0] = port > 0 && port <= UINT16_MAX ? port : 0;
-	COPY(process->model_file, base_name(flag_value(arguments, "--model") ?: flag_value(arguments, "-m") ?: ""));
+	process->ports[0] = port_of(arguments);
+	COPY(process->model_file, model_of(arguments));
+}
+
+void program_keep_arguments(struct text arguments, struct buffer *out)
+{
+	const char *command = next_argument(arguments, arguments.data) ?: "";
+	const struct program *program = programs;
+
+	while (program->name && !(program->command && equal(program->command, command)))
+		program++;
+	buffer_printf(out, "program%c", '\0');
+	if (program->name)
+		buffer_printf(out, "%s%c", command, '\0');
+	if (port_of(arguments))
+		buffer_printf(out, "--port=%d%c", port_of(arguments), '\0');
+	if (*model_of(arguments))
+		buffer_printf(out, "--model=%s%c", model_of(arguments), '\0');
 }

@@ -242,6 +242,14 @@ static void read_sweep(struct run *run, void *result)
 	sweep->ran = known(1);
 	sweep->blindness = sweeper->view.blindness;
 	read_watched(run, sweeper, sweep, now);
+
+	const struct saved *saved = run->options->roots.saved;
+
+	/* A capture has nothing of the processes that it could not see. */
+	if (saved && is_known(saved->hidden)) {
+		sweep->hidden = saved->hidden.value;
+		sweep->blindness = saved->blindness;
+	}
 	sweep->state = sweep->hidden || sweep->blindness != BLIND_NOT ? unknown(REASON_INCOMPLETE) : known(1);
 }
 

@@ -1,5 +1,6 @@
 /* Which processes are a server, and which of them holds each of its models. */
 #include "exporter/model/build.h"
+#include "exporter/model/urls.h"
 
 #include <stdlib.h>
 
@@ -11,7 +12,7 @@ struct family {
 	LIST(const struct holder *) members;
 };
 
-static bool is_loopback(const char *url)
+bool is_loopback(const char *url)
 {
 	const char *host = strstr(url, "://") + 3;
 
@@ -19,7 +20,7 @@ static bool is_loopback(const char *url)
 	       (after(host, "localhost") && strcspn(host, ":/") == strlen("localhost"));
 }
 
-static int url_port(const char *url)
+int url_port(const char *url)
 {
 	const char *host = strstr(url, "://") + 3, *rest = host + strcspn(host, *host == '[' ? "]" : ":/");
 

@@ -1,0 +1,129 @@
+/* Of the runtimes' files and the cgroup tree, only what names a saved process's workload. */
+#include "collectors/base/text.h"
+#include "collectors/sweep/containers.h"
+#include "exporter/capture/trim.h"
+
+#include <stdlib.h>
+
+#define ID_MIN_DIGITS 12
+#define USER_STORE "/.local/share/"
+
+bool names_member(const struct trimmer *trimmer, const char *id)
+{
+	return strspn(id, HEX_DIGITS) >= ID_MIN_DIGITS &&
+	       strstr(trimmer->cgroups, arena_copy(trimmer->arena, id, ID_MIN_DIGITS));
+}
+
+/* Releases it. */
+static void add_json(json_t *json, struct buffer *out)
+{
+	char *text = json_dumps(json, 0);
+
+	out->failed |= !text;
+	buffer_printf(out, "%s\n", text ?: "");
+	free(text);
+	json_decref(json);
+}
+
+void trim_docker(struct trimmer *trimmer, const struct note *note, struct buffer *out)
+{
+	const char *text = note->data;
+	json_auto_t *config = next_description(&text);
+
+	add_json(json_pack("{ss?}", "Name", json_string_value(json_object_get(config, "Name"))), out);
+}
+
+void trim_podman(struct trimmer *trimmer, const struct note *note, struct buffer *out)
+{
+	json_t *kept = json_array();
+
+	for (const char *text = note->data + strspn(note->data, "[ \t\r\n"); *text == '{';
+	     text += strspn(text, ", \t\r\n")) {
+		json_auto_t *entry = next_description(&text);
+		const char *id = json_string_value(json_object_get(entry, "id"));
+		const char *name = json_string_value(json_array_get(json_object_get(entry, "names"), 0));
+
+		if (!id)
+			break;
+		if (strlen(id) >= ID_MIN_DIGITS && strstr(trimmer->cgroups, id))
+			json_array_append_new(kept, json_pack("{sss[s?]}", "id", id, "names", name));
+	}
+	add_json(kept, out);
+}
+
+static bool is_members_link(const struct trimmer *trimmer, const struct note *note, const char *name)
+{
+	return names_member(trimmer, (strrchr(name, '-') ?: "-") + 1);
+}
+
+void trim_pod_links(struct trimmer *trimmer, const struct note *note, struct buffer *out)
+{
+	keep_items(trimmer, note, is_members_link, out);
+}
+
+/* A process may be below its workload's cgroup, and then its own cgroup file names the rest of the way. */
+bool leads_to_workload(const struct trimmer *trimmer, const char *folder)
+{
+	const char *path = after(folder, "sys/fs/cgroup");
+
+	FOR_EACH (cgroup, trimmer->registry->sweep.cgroups) {
+		const char *above = after(cgroup->path, path), *below = after(path, cgroup->path);
+
+		if (above && (!*above || *above == '/'))
+			return true;
+		if (below && *below == '/' && strstr(trimmer->cgroups, below))
+			return true;
+	}
+	return false;
+}
+
+static bool is_on_the_way(const struct trimmer *trimmer, const struct note *note, const char *name)
+{
+	return leads_to_workload(trimmer, arena_printf(trimmer->arena, "%s/%s", note->path, name));
+}
+
+void trim_cgroups(struct trimmer *trimmer, const struct note *note, struct buffer *out)
+{
+	keep_items(trimmer, note, is_on_the_way, out);
+}
+
+/* A rootless runtime keeps its files in a home folder, which is saved as home/UID. */
+void rename_homes(const struct trimmer *trimmer, struct notes *kept)
+{
+	const struct note *users = notes_find(trimmer->read, NOTE_READ, ROOT_FS, "etc/passwd");
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	CLEANUP(buffer_free) struct buffer lines = { 0 };
+	size_t count = kept->list.count, left = 0;
+
+	if (!users || users->error)
+		return;
+	buffer_puts(&text, users->data);
+	for (char *rest = buffer_text(&text); rest;) {
+		char *line = strsep(&rest, "\n"), *fields[6];
+
+		for (size_t i = 0; i < COUNT(fields); i++)
+			fields[i] = strsep(&line, ":");
+
+		int uid = fields[5] ? numbered(fields[2], "") : -1;
+		size_t before = kept->list.count;
+
+		for (size_t i = 0; uid > 0 && i < count; i++) {
+			struct note note = kept->list.at[i];
+			const char *below = after(note.path, fields[5] + strspn(fields[5], "/"));
+
+			if (!below || !after(below, USER_STORE))
+				continue;
+			note.path = arena_printf(trimmer->arena, "home/%d%s", uid, below);
+			notes_add(kept, ROOT_FS, note);
+		}
+		if (kept->list.count > before)
+			buffer_printf(&lines, "%d:x:%d:%d::/home/%d:\n", uid, uid, uid, uid);
+	}
+	notes_add(kept, ROOT_FS, (struct note){ NOTE_READ, 0, users->path, lines.data, lines.size });
+	for (size_t i = 0; i < kept->list.count; i++)
+		if (i >= count || after(kept->list.at[i].path, "sys/") ||
+		    after(kept->list.at[i].path, "proc/") || !strstr(kept->list.at[i].path, USER_STORE))
+			kept->list.at[left++] = kept->list.at[i];
+	kept->list.count = left;
+	kept->arena.failed |= text.failed || lines.failed;
+}
