@@ -40,6 +40,7 @@ void build_ledger(struct build *build);
 void build_workloads(struct build *build);
 void build_servers(struct build *build);
 void build_tenants(struct build *build);
+void build_findings(struct build *build);
 void fold_workloads(struct build *build);
 
 /* Ties a server to its workload, and its models to their processes. */

@@ -1,5 +1,6 @@
 #include "exporter/view/page.h"
 
+#include "exporter/view/doctor.h"
 #include "exporter/view/html.h"
 #include "exporter/view/status.h"
 
@@ -61,6 +62,7 @@ void page_write(const struct snapshot *snapshot, struct buffer *out)
 	if (is_known(snapshot->taken_at) && gmtime_r(&taken_at, &utc))
 		strftime(when, sizeof(when), ", read at %F %T UTC", &utc);
 	status_describe(snapshot, &doc);
+	describe_findings(&doc, snapshot);
 	buffer_puts(out, top);
 	html_write(&doc, out);
 	buffer_printf(out, "</main>\n<footer class=\"quiet\">gpumem_exporter " VERSION "%s</footer>\n", when);

@@ -1,5 +1,6 @@
 #include "exporter/view/status.h"
 
+#include "exporter/view/doctor.h"
 #include "exporter/view/status_sections.h"
 
 const char *const region_words[] = {
@@ -15,12 +16,23 @@ const char *const limit_words[] = {
 	[LIMIT_NONE] = "",
 };
 
-void status_describe(const struct snapshot *snapshot, struct document *doc)
+void describe_replay(struct document *doc, const struct snapshot *snapshot)
 {
 	if (has_text(snapshot->replay_of))
 		add_line(doc, TONE_WARN, "Replay, not this machine. %s", snapshot->replay_of);
+}
+
+void status_describe(const struct snapshot *snapshot, struct document *doc)
+{
+	size_t warnings = count_warnings(snapshot);
+
+	describe_replay(doc, snapshot);
+	if (warnings)
+		add_line(doc, TONE_WARN, "%zu warning%s: see %s.", warnings, warnings > 1 ? "s" : "",
+			 doc->roomy ? "the findings below" : "`gpumem_exporter doctor`");
 	describe_devices(doc, snapshot);
 	describe_holders(doc, snapshot);
+	describe_tenants(doc, snapshot);
 	describe_host(doc, &snapshot->host);
 	FOR_EACH (server, snapshot->servers)
 		describe_server(doc, server, snapshot->taken_at);
