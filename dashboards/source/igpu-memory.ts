@@ -11,6 +11,7 @@ const own = gpus.and('region=~"carveout|vram"');
 const LIMIT = `${DEVICE}, limit`;
 const WORKLOAD = `${MACHINE}, workload`;
 const MODEL = `${MACHINE}, server, model`;
+const TENANT = `${MACHINE}, tenant`;
 const HEAP = `${DEVICE}, icd, heap, local, source`;
 
 const ofKind = (kind: string) => gpus.and(`kind="${kind}"`).series("gpumem_device_info");
@@ -166,6 +167,24 @@ const workloads: Row = {
   ],
 };
 
+const tenants: Row = {
+  title: "Tenants",
+  panels: [
+    graph({
+      title: "Use against quota",
+      description:
+        "GPU memory that each tenant's workloads hold, over all devices and regions. Its quota, which nothing " +
+        "enforces, is dashed. Use has a gap while some processes cannot be seen.",
+      width: 24,
+      empty: "No tenant configured",
+      lines: [
+        { query: machine.known("gpumem_tenant_used_bytes", TENANT), legend: "{{tenant}}" },
+        { query: machine.known("gpumem_tenant_quota_bytes", TENANT), legend: "{{tenant}} quota", dashed: true },
+      ],
+    }),
+  ],
+};
+
 const models: Row = {
   title: "Models",
   panels: [
@@ -225,6 +244,27 @@ const compute: Row = {
   ],
 };
 
+function worstFirst(): string {
+  const ranked = ["critical", "warning", "info"].map(
+    (level, index) => `${machine.and(`level="${level}"`).series("gpumem_finding")} * ${index + 1}`,
+  );
+  return `sort(${ranked.join(" or ")})`;
+}
+
+const findings: Row = {
+  title: "Findings",
+  panels: [
+    list({
+      title: "What doctor finds",
+      description: "Worst first. The exporter's page and `gpumem_exporter doctor` give each one's evidence and remedy.",
+      width: 24,
+      height: 6,
+      labels: { level: "Level", check: "Check", device: "GPU", subject: "Subject" },
+      columns: [{ title: "", query: worstFirst() }],
+    }),
+  ],
+};
+
 const unknowns: Row = {
   title: "Unknowns",
   panels: [
@@ -257,5 +297,5 @@ export const igpuMemory = board({
     oneOf("instance", "Machine", 'gpumem_build_info{job="$job"}'),
     anyOf("device", "GPU", machine.series("gpumem_device_info")),
   ],
-  rows: [firstScreen, regions, workloads, models, compute, unknowns],
+  rows: [firstScreen, findings, regions, workloads, tenants, models, compute, unknowns],
 });

@@ -161,16 +161,18 @@ static void check_meant(struct build *build, const struct boot_parameter *parame
 
 static void check_parameter(struct build *build, const struct boot_parameter *parameter)
 {
-	/* The module loader's own, which no module lists. */
-	static const char *const unlisted[] = { "dyndbg", "async_probe", "blacklist", NULL };
+	/* One that only looks like gttsize, and the module loader's own, which no module lists. */
+	static const char *const valid[] = { "gartsize", "dyndbg", "async_probe", "blacklist", NULL };
 
+	if (name_index(valid, parameter->name) >= 0)
+		return;
 	for (enum meaning meaning = 0; meaning < MEANING_COUNT; meaning++) {
 		if (resembles(parameter->name, names[meaning], TYPOS_MAX)) {
 			check_meant(build, parameter, meaning);
 			return;
 		}
 	}
-	if (is_false(parameter->listed) && name_index(unlisted, parameter->name) < 0)
+	if (is_false(parameter->listed))
 		report_parameter(build, parameter, "boot_parameter_unknown", FINDING_INFO,
 				 "the module lists no such parameter",
 				 "Look for the right name with `modinfo -p`, or remove it from the kernel's "

@@ -120,6 +120,17 @@ def test_holders_come_largest_first_and_unseen_ones_are_named(fleet):
     assert holders("murky")["unseen holders unsupported"] == UNKNOWN
 
 
+def test_tenants_stand_beside_their_quotas(fleet):
+    used, quota = (shown(fleet, "Use against quota", "tenant", column, **on("halo")) for column in range(2))
+    assert (used, quota) == ({"chat": 60 * GIB, "speech": 5 * GIB}, {"chat": 64 * GIB, "speech": 4 * GIB})
+
+
+def test_findings_come_worst_first(fleet):
+    rows = list(shown(fleet, "What doctor finds", "level check subject", **on("halo")))
+    assert set(rows[:2]) == {"warning limit_misses_gtt whisper", "warning tenant_over_quota speech"}
+    assert rows[2:] == ["info no_vulkan_icd"]
+
+
 def test_the_fleet_has_a_row_for_each_gpu_with_the_least_headroom_first(fleet):
     headroom, binding, used, share, available = (
         shown(fleet, "GPUs, least headroom first", "job instance device", column) for column in range(5))

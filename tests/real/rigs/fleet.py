@@ -40,6 +40,9 @@ class Halo(Machine):
         self.runner = self.process(200, "ollama", self.unit, ["runner", "--model", ollama_blob("large:70b")],
                                    parent=100, anon=GIB)
         self.load("large:70b", 60 * GIB)
+        self.config = self.write("config.yaml", json.dumps({"tenants": [
+            {"name": "chat", "workloads": ["ollama.service"], "quota": "64GiB"},
+            {"name": "speech", "workloads": ["whisper"], "quota": "4GiB"}]}))
 
     def load(self, model, size):
         """Beside the model, 6 GiB of GTT and 36 GiB of other RAM are in use."""
@@ -88,7 +91,8 @@ def run_fleet(folder):
     with contextlib.ExitStack() as stack, contextlib.ExitStack() as short_lived:
         ollama = stack.enter_context(MockServer())
         trees = machines(folder, ollama)
-        flags = {(JOB, "halo"): [f"--server=ollama={ollama.url}"]}
+        flags = {(JOB, "halo"): [f"--server=ollama={ollama.url}",
+                                 f"--config.file={trees[JOB, 'halo'].config}"]}
         servers = {key: stack.enter_context(serve(tree.flag, *flags.get(key, [])))
                    for key, tree in trees.items()}
         servers[JOB, "gone"] = short_lived.enter_context(serve(trees[JOB, "tie"].flag))
