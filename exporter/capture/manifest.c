@@ -17,13 +17,14 @@ static const char *const kinds[NOTE_KINDS + 1] = { "read", "link", "list", "exis
 
 bool note_is_file(const struct note *note)
 {
-	if (note->kind != NOTE_READ || note->error)
+	/* Some unpackers skip any name with two dots in a row. */
+	if (note->kind != NOTE_READ || note->error || strstr(note->path, ".."))
 		return false;
 	for (const char *part = note->path;; part++) {
 		size_t length = strcspn(part, "/");
 
-		/* Empty, `.` and `..` parts could lead out of the tree. */
-		if (length > NAME_MAX || (length <= 2 && strspn(part, ".") == length))
+		/* An empty first part would lead out of the tree. */
+		if (length > NAME_MAX || strspn(part, ".") == length)
 			return false;
 		for (; *part && *part != '/'; part++)
 			if (*part < ' ' || *part > '~') /* archives do not agree on these */

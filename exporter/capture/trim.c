@@ -42,9 +42,10 @@ static bool matches_any(const char *const *patterns, const char *text)
 static void trim_boot_line(struct trimmer *trimmer, const struct note *note, struct buffer *out)
 {
 	static const char *const keys[] = {
-		"*ttm*",    "*gpu*",	"amd*",	      "*gtt*", "*vram*",    "*page*",  "i915*", "xe.*",
-		"nvidia*",  "nouveau*", "radeon*",    "drm*",  "*modeset*", "*iommu*", "cma",	"mem",
-		"*cgroup*", "*swap*",	"*blacklist", "psi",   "--",	    NULL,
+		"*ttm*",      "*gpu*",	     "amd*",	   "*gtt*",   "*vram*",	  "*.page*",
+		"*hugepage*", "i915*",	     "xe.*",	   "nvidia*", "nouveau*", "radeon*",
+		"drm*",	      "*modeset*",   "*iommu*",	   "cma",     "mem",	  "*cgroup*",
+		"zswap.*",    "swapaccount", "*blacklist", "psi",     NULL,
 	};
 
 	for (const char *word = note->data, *end; *(word += strspn(word, " \t\n")); word = end) {
@@ -55,6 +56,8 @@ static void trim_boot_line(struct trimmer *trimmer, const struct note *note, str
 
 		const char *key = word + (*word == '"');
 
+		if (end - word == 2 && after(word, "--")) /* the rest is for init */
+			break;
 		if (matches_any(keys, arena_copy(trimmer->arena, key, strcspn(key, "= \t\n"))))
 			buffer_printf(out, "%s%.*s", out->size ? " " : "", (int)(end - word), word);
 	}
@@ -152,7 +155,7 @@ static bool trim_note(struct trimmer *trimmer, const struct note *note, struct b
 	const struct rule *rule = rules;
 
 	/* A replay finds nothing there by itself. */
-	if (note->error == ENOENT)
+	if (note->error == ENOENT || note->error == ENOTDIR)
 		return false;
 	while (rule < rules + COUNT(rules) &&
 	       (rule->kind != note->kind || fnmatch(rule->pattern, note->path, 0)))

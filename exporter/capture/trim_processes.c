@@ -132,8 +132,9 @@ bool is_of_process(const struct note *note)
 
 bool trim_process(struct trimmer *trimmer, const struct note *note, struct buffer *out)
 {
-	static const char *const status_keys[] = { "Name:",	"Uid:",	   "Gid:",    "Groups:", "RssAnon:",
-						   "RssShmem:", "VmSwap:", "CapEff:", NULL };
+	static const char *const status_keys[] = {
+		"Name:", "Uid:", "RssAnon:", "RssShmem:", "VmSwap:", NULL
+	};
 	const char *folder = after(note->path, "proc/"), *name = strchrnul(folder, '/');
 	int pid = (int)strtol(folder, NULL, 10);
 	bool member = HAS(trimmer->members, pid);
@@ -143,7 +144,7 @@ bool trim_process(struct trimmer *trimmer, const struct note *note, struct buffe
 		trim_stat(pid, note->data, out);
 		return true;
 	}
-	if (!member && !after(folder, "self/status"))
+	if (!member)
 		return false;
 	if (equal(name, "status")) {
 		keep_lines(note->data, status_keys, out);
@@ -156,7 +157,7 @@ bool trim_process(struct trimmer *trimmer, const struct note *note, struct buffe
 	} else if (after(name, "fdinfo/")) {
 		keep_items(trimmer, note, is_usage_line, out);
 	} else if (equal(name, "comm") || equal(name, "cgroup") || equal(name, "task") ||
-		   (after(name, "root") && note->kind != NOTE_LINK) || after(name, "ns/")) {
+		   (after(name, "root") && note->kind != NOTE_LINK)) {
 		buffer_add(out, note->data, note->size);
 	} else {
 		return false;
