@@ -17,6 +17,20 @@ int input_read(const char *path, struct buffer *text, struct failure *failure)
 	return error ? refuse(failure, "%s", strerror(-error)) : 0;
 }
 
+/* In place of the library's words, where those do not tell what to mend. */
+static const char *syntax_words(const json_error_t *error)
+{
+	if (json_error_code(error) == json_error_null_character)
+		return "text may not hold \\u0000";
+	if (ends_with(error->text, "near '/'") || ends_with(error->text, "near '#'"))
+		return "remove the comment";
+	if (ends_with(error->text, "near '`'"))
+		return "remove the Markdown fence";
+	if (ends_with(error->text, "expected near '}'") && after(error->text, "string or"))
+		return "remove the comma before '}'";
+	return error->text;
+}
+
 static int parse(struct buffer *whole, json_t **json, struct failure *failure)
 {
 	const char *start = buffer_text(whole), *text = skip_bom(start);
@@ -35,7 +49,7 @@ static int parse(struct buffer *whole, json_t **json, struct failure *failure)
 			   &error);
 	if (!*json)
 		return refuse(failure, "line %d, column %d: not JSON in UTF-8: %s", error.line, error.column,
-			      error.text);
+			      syntax_words(&error));
 	return json_is_object(*json) ? 0
 				     : refuse_value(&(struct place){ .value = *json }, "an object", failure);
 }

@@ -138,6 +138,8 @@ def test_a_wrong_value_is_named(frozen, save, path, value, message):
     (b"", "empty"), (b"[]", "top level: expected an object"), (b'{\n"version": 1,', "line 2"),
     (b'{"version": 1, "targets": []}', "not a snapshot"), (b'{"version": 1, "version": 1}', "duplicate"),
     ('{"version": 1}'.encode("utf-16"), "UTF-16"), (b"[" * 100, "32 levels"),
+    (b"// a\n{}", "remove the comment"), (b"```json\n{}", "Markdown fence"), (b'{"a": 1,}', "remove the comma"),
+    (b'{"a": "\\u0000"}', "may not hold"),
     pytest.param(b"[" + b"{}," * 300000, "500000 values", id="many"),
 ])
 def test_a_wrong_file_is_a_wrong_call(save, content, message):
