@@ -33,7 +33,7 @@ const char *limit_remedy(struct build *build, int64_t bytes)
 				(exceeds(size, host->ttm_limit) || exceeds(host->ttm_limit, size));
 	}
 	return WORDS("Put `%s.pages_limit=%" PRId64 "%s` (%s) on the kernel's command line, and reboot.",
-		     host->ttm_module ?: "ttm", bytes / build->registry->page_bytes,
+		     host->ttm_module ?: "ttm", bytes / (build->registry->page_bytes ?: 4 * KIB),
 		     with_gttsize ? WORDS(" amdgpu.gttsize=%" PRId64, bytes / MIB) : "", SIZE(bytes));
 }
 

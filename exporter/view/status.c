@@ -25,15 +25,18 @@ void describe_replay(struct document *doc, const struct snapshot *snapshot)
 void status_describe(const struct snapshot *snapshot, struct document *doc)
 {
 	size_t warnings = count_warnings(snapshot);
+	const char *plural = warnings > 1 ? "s" : "";
 
 	describe_replay(doc, snapshot);
-	if (warnings)
-		add_line(doc, TONE_WARN, "%zu warning%s: see %s.", warnings, warnings > 1 ? "s" : "",
-			 doc->roomy ? "the findings below" : "`gpumem_exporter doctor`");
+	if (warnings && doc->roomy)
+		add_line(doc, TONE_WARN, "%zu warning%s: see the findings below.", warnings, plural);
 	describe_devices(doc, snapshot);
 	describe_holders(doc, snapshot);
 	describe_tenants(doc, snapshot);
 	describe_host(doc, &snapshot->host);
 	FOR_EACH (server, snapshot->servers)
 		describe_server(doc, server, snapshot->taken_at);
+	/* Last, so that a short window keeps the figures. */
+	if (warnings && !doc->roomy)
+		add_title(doc, "%zu warning%s: see `gpumem_exporter doctor`.", warnings, plural);
 }
