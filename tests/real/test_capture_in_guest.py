@@ -19,7 +19,7 @@ def stage(tmp_path_factory):
     with boot_busybox(tmp_path_factory.mktemp("guest")) as guest:
         stage = Stage(guest)
         stage.act(f"join {stage.service('a')} user 1000 0 open fill 33 pause")
-        stage.act(f"join {stage.service('b')} user 1001 0 open fill 7 pause")
+        stage.act(f"join {stage.service('b')} user 1001 0 open fill 7 thread pause")
         yield stage
 
 
@@ -28,16 +28,16 @@ def steady(scrape):
 
 
 @pytest.mark.parametrize("uid, hidepid, pages", [
-    (0, 0, {"a.service": 33, "b.service": 7}), (1000, 0, {"a.service": 33}), (1001, 2, {"b.service": 7})])
+    (0, 0, {"a.service": 33, "b.service": 7}), (1000, 0, {"a.service": 33}), (1000, 2, {"a.service": 33})])
 def test_the_replay_is_the_guests_scrape(stage, tmp_path, uid, hidepid, pages):
     def exporter(command):
         user = f"user {uid} 0" if uid else ""
         return stage.guest.run(f"actor {user} exec gpumem_exporter {command} --scrape.timeout=30s")
 
     stage.guest.run(f"mount -o remount,hidepid={hidepid} /proc; chmod 1777 /tmp")
-    exporter(f"capture /tmp/saved{uid}")
+    exporter(f"capture /tmp/saved{uid}.{hidepid}")
     live = Scrape(exporter("metrics").encode())
-    packed = base64.b64decode(stage.guest.run(f"tar -C /tmp/saved{uid} -cz . | base64"))
+    packed = base64.b64decode(stage.guest.run(f"tar -C /tmp/saved{uid}.{hidepid} -cz . | base64"))
     with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
         archive.extractall(tmp_path)
 
