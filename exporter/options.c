@@ -201,7 +201,7 @@ static int parse_flag(struct settings *settings, const char *argument, const cha
 {
 	const char *text = equal(argument, "-h") ? "help" : after(argument, "--");
 
-	if (!text && *argument != '-' && settings->command->operand && !settings->operand) {
+	if (!text && (*argument != '-' || !argument[1]) && settings->command->operand && !settings->operand) {
 		settings->operand = argument;
 		return 1;
 	}
