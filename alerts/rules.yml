@@ -233,7 +233,7 @@ groups:
           runbook: docs/alerts.md#gpumemqueuesoversubscribed
 
       - alert: GpumemServerDown
-        expr: gpumem_server_up == 0
+        expr: gpumem_server_up == 0 unless on (job, instance, server) gpumem_server_info{origin="shell"}
         for: 5m
         labels: {severity: warning}
         annotations:

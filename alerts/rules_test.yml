@@ -361,7 +361,10 @@ tests:
     interval: 1m
     input_series:
       - {series: 'gpumem_server_up{instance="apu",server="s"}', values: 0+0x60}
+      - {series: 'gpumem_server_info{instance="apu",server="s",origin="service"}', values: 1+0x60}
       - {series: 'gpumem_server_up{instance="restarted",server="s"}', values: 0+0x3 1+0x9}
+      - {series: 'gpumem_server_up{instance="stopped-in-a-shell",server="s"}', values: 0+0x60}
+      - {series: 'gpumem_server_info{instance="stopped-in-a-shell",server="s",origin="shell"}', values: 1+0x60}
     alert_rule_test:
       - eval_time: 5m
         alertname: GpumemServerDown

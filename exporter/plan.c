@@ -27,6 +27,11 @@ static void submit(struct plan *plan, struct job *job, int64_t deadline_ns)
 	workers_add(plan->workers, job);
 }
 
+static bool is_discovered(const struct job *job)
+{
+	return job->run.server && job->run.server->provenance != CONFIGURED;
+}
+
 static void group_free(struct plan *plan, struct group *group)
 {
 	for (struct job *job = group->jobs, *next; job; job = next) {
@@ -84,6 +89,11 @@ static struct subject subject_at(const struct plan *plan, enum scope scope, size
 									      : "" };
 	if (scope == SCOPE_SERVER && i < config->servers.count)
 		return (struct subject){ config->servers.at[i].name, &config->servers.at[i] };
+	if (scope == SCOPE_SERVER && i - config->servers.count < plan->discovery.count) {
+		const struct server_config *found = &plan->discovery.at[i - config->servers.count]->config;
+
+		return (struct subject){ plan->discovery.at[i - config->servers.count]->key, found };
+	}
 	return (struct subject){ NULL };
 }
 
@@ -150,6 +160,7 @@ void plan_free(struct plan *plan)
 			group_free(plan, group);
 		free(plan->groups[scope].at);
 	}
+	discovery_free(&plan->discovery);
 }
 
 static bool still_valid(const struct job *job, int64_t now)
@@ -167,15 +178,37 @@ void plan_start(struct plan *plan, int64_t deadline_ns)
 	for (int scope = 0; scope < SCOPE_COUNT; scope++)
 		plan->groups[scope].followed = !plan->listers[scope];
 	/* Last round's subjects are read along with the lists, so a steady round wakes the worker once. */
-	FOR_EACH_JOB (job, plan)
-		if (!still_valid(job, now))
+	FOR_EACH_JOB (job, plan) {
+		if (is_discovered(job))
+			job->wanted = false;
+		else if (!still_valid(job, now))
 			submit(plan, job, deadline_ns);
+	}
+	plan->discovered = false;
 	workers_go(plan->workers);
+}
+
+/* A server that was found is asked only once this round's sweep has shown that the port is still its own. */
+static bool follow_servers(struct plan *plan, int64_t deadline_ns)
+{
+	const struct job *sweeper = plan->listers[SCOPE_CGROUP];
+	const struct sweep *sweep = sweeper->result;
+
+	if (plan->discovered || !has_result(sweeper) || !is_known(sweep->ran))
+		return false;
+	plan->discovered = true;
+	discovery_update(&plan->discovery, plan->settings, sweep, now_ns());
+	regroup(plan, SCOPE_SERVER, 0);
+	for (size_t i = 0; i < plan->groups[SCOPE_SERVER].count; i++)
+		for (struct job *job = plan->groups[SCOPE_SERVER].at[i].jobs; job; job = job->next)
+			if (subject_at(plan, SCOPE_SERVER, i).server->pid)
+				submit(plan, job, deadline_ns);
+	return plan->discovery.count;
 }
 
 bool plan_follow(struct plan *plan, int64_t deadline_ns)
 {
-	bool changed[SCOPE_COUNT] = { 0 }, any = false;
+	bool changed[SCOPE_COUNT] = { 0 }, any = follow_servers(plan, deadline_ns);
 
 	for (int scope = 0; scope < SCOPE_COUNT; scope++) {
 		if (!plan->groups[scope].followed && has_result(plan->listers[scope]))
@@ -248,11 +281,15 @@ void plan_gather(const struct plan *plan, struct arena *arena, struct registry *
 	for (size_t i = 0; i < registry->sweep.cgroups.count; i++)
 		gather_group(plan, &plan->groups[SCOPE_CGROUP].at[i], PUSH(arena, registry->cgroups),
 			     registry);
-	FOR_EACH (group, plan->groups[SCOPE_SERVER]) {
+	for (size_t i = 0; i < plan->groups[SCOPE_SERVER].count; i++) {
 		struct polled_server *server = PUSH(arena, registry->servers);
 
-		server->config = group->jobs->run.server;
-		gather_group(plan, group, server, registry);
+		server->config = subject_at(plan, SCOPE_SERVER, i).server;
+		if (server->config->provenance == CONFIGURED || (plan->discovered && server->config->pid))
+			gather_group(plan, &plan->groups[SCOPE_SERVER].at[i], server, registry);
+		else /* it has gone or, without a sweep, may have */
+			server->reply.state =
+				unknown(plan->discovered ? REASON_UNREACHABLE : REASON_INCOMPLETE);
 	}
 }
 

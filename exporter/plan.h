@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "exporter/settings.h"
+#include "exporter/discovery.h"
 #include "exporter/workers.h"
 
 /* The jobs of the host, or of one card, cgroup or server. */
@@ -22,7 +22,9 @@ struct plan {
 	struct workers *workers;
 	struct groups groups[SCOPE_COUNT];
 	const struct job *listers[SCOPE_COUNT]; /* whose result names the subjects of each scope */
-	bool failed;				/* a job is missing from this round for want of memory */
+	struct discovery discovery;
+	bool discovered; /* in this round */
+	bool failed;	 /* a job is missing from this round for want of memory */
 };
 
 int plan_init(struct plan *plan, const struct settings *settings, struct workers *workers);

@@ -42,6 +42,16 @@ struct cgroup_record {
 	struct icds icds; /* searched only in a container or pod that holds a GPU */
 };
 
+/* Whether we can get at a listener: over loopback, only at another address, or not from our namespace. */
+enum reach { REACH_UNKNOWN, REACH_LOOPBACK, REACH_ADDRESS, REACH_NAMESPACE };
+
+/* Where a server takes requests. */
+struct door {
+	enum reach reach;
+	int port;
+	char host[48];
+};
+
 /* A process that holds a GPU or NPU, or is an inference server or one of its runners. */
 struct process_record {
 	int pid, uid;
@@ -54,9 +64,17 @@ struct process_record {
 	char server_kind[16]; /* the kind of server that its program belongs to; else empty */
 	bool runner;	      /* it serves a model for another process, and is no server itself */
 	int started_by;	      /* the nearest ancestor that has a server kind; else 0 */
+	int named_port;	      /* in its arguments; else 0 */
 	int ports[PORTS_MAX]; /* that it listens on, as far as is known; 0 ends them */
+	struct door door;
 	char model_file[128]; /* the last part of the model's path in its arguments */
 };
+
+/* One that another server started is that server's model. */
+static inline bool is_server(const struct process_record *process)
+{
+	return process->server_kind[0] && !process->runner && !process->started_by;
+}
 
 struct client_memory {
 	struct reading resident; /* does not apply if the driver has no such region */

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "collectors/base/nvml_records.h"
 #include "collectors/base/records.h"
 
 enum device_kind { KIND_UNKNOWN, KIND_INTEGRATED, KIND_DISCRETE };
@@ -136,10 +137,14 @@ struct cgroup_reading {
 
 enum choice { CHOICE_UNSET, CHOICE_YES, CHOICE_NO };
 
+enum provenance { CONFIGURED, FOUND_AS_SERVICE, FOUND_IN_SHELL };
+
 struct server_config {
 	const char *name, *kind, *url;
 	const char *token_file, *workload; /* NULL if not set */
 	enum choice igpu;
+	enum provenance provenance;
+	int pid; /* of one that was found; 0 once it has gone */
 };
 
 struct tenant_config {
@@ -202,6 +207,7 @@ struct registry {
 	struct kfd_topology kfd_topology;
 	struct kfd_processes kfd_processes;
 	struct vulkan_probe vulkan;
+	struct nvml nvml;
 	struct sweep sweep;
 	LIST(struct cgroup_reading) cgroups; /* one for each of the sweep's */
 	LIST(struct polled_server) servers;

@@ -107,6 +107,7 @@ static uint64_t hash(const char *text)
 
 struct descriptors {
 	struct buffer devices; /* their numbers */
+	struct buffer sockets; /* their inodes */
 	uint64_t hash;	       /* 0 if there are none */
 };
 
@@ -118,6 +119,9 @@ static void note_descriptor(void *context, const char *name, const char *target)
 	found->hash += hash(target);
 	if (fd >= 0)
 		buffer_add(&found->devices, &fd, sizeof(fd));
+	else if (after(target, "socket:["))
+		buffer_add(&found->sockets, &(uint64_t){ strtoull(strchr(target, '[') + 1, NULL, 10) },
+			   sizeof(uint64_t));
 }
 
 /* A process goes on after its first thread exits, and then only the others show its files. Else 0. */
@@ -148,8 +152,9 @@ void process_inspect(struct reader *files, int pid, bool wanted, struct inspecti
 	}
 
 	CLEANUP(buffer_free) struct buffer fds = found.devices;
+	CLEANUP(buffer_free) struct buffer sockets = found.sockets;
 
-	if (fds.failed)
+	if (fds.failed || sockets.failed)
 		error = ENOMEM;
 	if (reason_from_errno(error) != REASON_ABSENT)
 		record.descriptors.reason = reason_from_errno(error);
@@ -175,8 +180,11 @@ void process_inspect(struct reader *files, int pid, bool wanted, struct inspecti
 	if (!watched)
 		return;
 	free(watched->fds);
-	if (watched->started != life.started)
+	if (watched->started != life.started) {
+		buffer_free(&watched->listening.sockets);
 		*watched = (struct watched){ .started = life.started };
+	}
+	listening_update(&watched->listening, &sockets);
 	watched->task = task;
 	watched->record = record;
 	watched->record.started_by = server_ancestor(files, life.parent);
@@ -187,8 +195,10 @@ void process_inspect(struct reader *files, int pid, bool wanted, struct inspecti
 
 void inspection_clear(struct inspection *inspection)
 {
-	if (inspection->watched)
+	if (inspection->watched) {
 		free(inspection->watched->fds);
+		buffer_free(&inspection->watched->listening.sockets);
+	}
 	free(inspection->watched);
 	*inspection = (struct inspection){ .hidden = REASON_NONE };
 }
@@ -303,6 +313,9 @@ bool process_read(struct round *round, struct watched *watched)
 		read_client(round, watched->task, watched->fds[i]);
 	read_status(round->files, watched->task, record);
 	read_cgroup(round, watched);
+	/* A runner that we know names its port, and a server may start any program as one. */
+	if (is_server(record) || (record->started_by && !record->server_kind[0]))
+		listening_read(round->files, watched->task, round->now_ns, &watched->listening, record);
 
 	/* Last, so that everything above is known to have come from this very process. */
 	struct life life = read_life(round->files, watched->task);

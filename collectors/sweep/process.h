@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/sweep/cgroup_names.h"
+#include "collectors/sweep/listeners.h"
 
 /* A process of interest, and what is remembered of it from scrape to scrape. */
 struct watched {
@@ -13,6 +14,7 @@ struct watched {
 	int64_t named_ns;
 	int *fds; /* those that were GPU devices when it was last inspected */
 	size_t fd_count;
+	struct listening listening;
 };
 
 struct inspection {

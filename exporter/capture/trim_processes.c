@@ -109,12 +109,30 @@ static void trim_stat(int pid, const char *text, struct buffer *out)
 	buffer_puts(out, "\n");
 }
 
-static bool is_gpu_descriptor(const struct trimmer *trimmer, const struct note *note, const char *name)
+/* Only where a listener was looked for, since a replay finds it by its inode. */
+static bool is_saved_link(const struct trimmer *trimmer, const struct note *note, const char *target)
+{
+	int pid = (int)strtol(after(note->path, "proc/"), NULL, 10);
+
+	return device_node(target) ||
+	       (after(target, "socket:[") && *data_of(trimmer, NOTE_READ, pid, "net/tcp"));
+}
+
+static bool is_servers_listener(const struct trimmer *trimmer, const struct note *note, const char *line)
+{
+	FOR_EACH (process, trimmer->registry->sweep.processes)
+		for (size_t i = 0; i < PORTS_MAX && process->ports[i]; i++)
+			if (process->ports[i] == listener_port(line))
+				return true;
+	return false;
+}
+
+static bool is_saved_descriptor(const struct trimmer *trimmer, const struct note *note, const char *name)
 {
 	const struct note *link = notes_find(trimmer->read, NOTE_LINK, ROOT_FS,
 					     arena_printf(trimmer->arena, "%s/%s", note->path, name));
 
-	return link && device_node(link->data);
+	return link && is_saved_link(trimmer, note, link->data);
 }
 
 /* A client's name is whatever its program chose. */
@@ -144,16 +162,23 @@ bool trim_process(struct trimmer *trimmer, const struct note *note, struct buffe
 		trim_stat(pid, note->data, out);
 		return true;
 	}
+	if (after(name, "net/tcp")) {
+		keep_items(trimmer, note, is_servers_listener, out);
+		return true;
+	}
 	if (!member)
 		return false;
 	if (equal(name, "status")) {
 		keep_lines(note->data, status_keys, out);
 	} else if (equal(name, "cmdline")) {
-		program_keep_arguments((struct text){ (char *)note->data, note->size }, out);
+		const char *comm = data_of(trimmer, NOTE_READ, pid, "comm");
+
+		program_keep_arguments(arena_copy(trimmer->arena, comm, strcspn(comm, "\n")),
+				       (struct text){ (char *)note->data, note->size }, out);
 	} else if (equal(name, "fd")) {
-		keep_items(trimmer, note, is_gpu_descriptor, out);
-	} else if (after(name, "fd/") && device_node(note->data)) {
-		buffer_puts(out, strstr(note->data, "/dev/"));
+		keep_items(trimmer, note, is_saved_descriptor, out);
+	} else if (after(name, "fd/") && is_saved_link(trimmer, note, note->data)) {
+		buffer_puts(out, strstr(note->data, "/dev/") ?: note->data);
 	} else if (after(name, "fdinfo/")) {
 		keep_items(trimmer, note, is_usage_line, out);
 	} else if (equal(name, "comm") || equal(name, "cgroup") || equal(name, "task") ||

@@ -18,6 +18,7 @@ struct holder {
 	const struct process_record *process;
 	struct uses clients; /* one for each client and region, not yet summed */
 	const char *workload;
+	bool asked; /* it is one of the servers that were polled */
 	LIST(const struct kfd_use *) kfd;
 };
 

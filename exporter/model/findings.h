@@ -48,6 +48,7 @@ void check_swap(struct build *build);
 void check_unattributed(struct build *build, const struct device *device);
 void check_models(struct build *build);
 void check_sight(struct build *build);
+void check_unasked(struct build *build);
 bool is_on_cpu(const struct model *model);
 
 static inline bool is_apu(const struct device *device)

@@ -17,7 +17,7 @@ void check_sharers(struct build *build, const struct device *device)
 					     device->compute_processes.value, device->max_sharers.value),
 			       .remedy = WORDS(
 				       "Stop %" PRId64 " of them, or serve their models from one process. If "
-						       "they are fast enough, raise max_sharers.",
+				       "they are fast enough, raise max_sharers.",
 				       device->compute_processes.value - device->max_sharers.value) });
 }
 

@@ -103,3 +103,13 @@ void check_sight(struct build *build)
 	}
 	report(build, finding);
 }
+
+void check_unasked(struct build *build)
+{
+	FOR_EACH (server, build->snapshot->unasked)
+		report(build, (struct finding){
+				      "server_not_asked", .subject = server->workload, .level = FINDING_INFO,
+				      .evidence = WORDS("%s runs in %s, and its models are not listed: %s.",
+							server->kind, server->workload, server->why),
+				      .remedy = server->remedy });
+}

@@ -1,5 +1,6 @@
 /* What inference servers say of their models, and what their claims mean for host RAM. */
 #include "exporter/model/build.h"
+#include "exporter/model/urls.h"
 
 /* Whether a model's GPU part is on an integrated GPU. */
 static struct reading on_igpu(const struct snapshot *snapshot, enum choice igpu)
@@ -46,6 +47,9 @@ static struct reading claimed_host(const struct snapshot *snapshot, enum choice 
 
 static void add_server(struct build *build, const struct polled_server *polled)
 {
+	static const char *const origins[] = {
+		[CONFIGURED] = "configured", [FOUND_AS_SERVICE] = "service", [FOUND_IN_SHELL] = "shell"
+	};
 	const struct server_reply *reply = &polled->reply;
 	struct server *server = PUSH(build->arena, build->snapshot->servers);
 
@@ -53,6 +57,7 @@ static void add_server(struct build *build, const struct polled_server *polled)
 		.name = polled->config->name,
 		.kind = polled->config->kind,
 		.url = polled->config->url,
+		.origin = origins[polled->config->provenance],
 		.version = reply->version,
 		.workload = polled->config->workload,
 		.up = reply->state.reason == REASON_DISABLED ||
@@ -76,8 +81,57 @@ static void add_server(struct build *build, const struct polled_server *polled)
 		tie_server(build, polled, server);
 }
 
+/* For between double quotes in YAML. */
+static const char *escaped(struct arena *arena, const char *text)
+{
+	const char *done = "";
+
+	for (size_t plain; text[plain = strcspn(text, "\"\\\n")]; text += plain + 1)
+		done = arena_printf(arena, "%s%.*s\\%c", done, (int)plain, text,
+				    text[plain] == '\n' ? 'n' : text[plain]);
+	return arena_printf(arena, "%s%s", done, text);
+}
+
+static void add_unasked(struct build *build, const struct holder *holder)
+{
+	static const char *const causes[] = {
+		[REACH_UNKNOWN] = "its port is not known",
+		[REACH_LOOPBACK] = "it is not configured, and discovery is off",
+		[REACH_ADDRESS] = "it does not listen on loopback",
+		[REACH_NAMESPACE] = "it is in another network namespace",
+	};
+	const struct process_record *process = holder->process;
+	const char *kind = clean_name(build->arena, process->server_kind), *remedy;
+	char url[80];
+
+	door_url(&process->door, url, sizeof(url));
+	if (process->door.reach == REACH_LOOPBACK)
+		remedy = arena_printf(build->arena, "Add --server %s=%s", kind, url);
+	else if (process->door.reach == REACH_UNKNOWN && process->named_port)
+		remedy = arena_printf(build->arena, "Add --server %s=http://127.0.0.1:%d", kind,
+				      process->named_port);
+	else if (process->door.reach == REACH_UNKNOWN)
+		remedy = arena_printf(build->arena, "Add --server %s=http://127.0.0.1:PORT", kind);
+	else
+		remedy = arena_printf(
+			build->arena,
+			"Add this under `servers:` in the configuration%s: - {kind: %s, url: \"%s\", "
+			"workload: \"%s\"}",
+			process->door.reach == REACH_NAMESPACE ? ", with the port as it is published" : "",
+			kind,
+			process->door.reach == REACH_NAMESPACE
+				? arena_printf(build->arena, "http://127.0.0.1:%d", process->door.port)
+				: url,
+			escaped(build->arena, holder->workload));
+	*PUSH(build->arena, build->snapshot->unasked) =
+		(struct unasked){ kind, holder->workload, causes[process->door.reach], remedy };
+}
+
 void build_servers(struct build *build)
 {
 	FOR_EACH (polled, build->registry->servers)
 		add_server(build, polled);
+	for (size_t i = 0; i < build->registry->sweep.processes.count && !build->arena->failed; i++)
+		if (is_server(build->holders[i].process) && !build->holders[i].asked)
+			add_unasked(build, &build->holders[i]);
 }

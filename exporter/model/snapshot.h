@@ -128,9 +128,16 @@ struct model {
 
 struct server {
 	const char *name, *kind, *version, *workload;
-	const char *url; /* never in JSON, so NULL in a saved snapshot */
+	const char *url;    /* never in JSON, so NULL in a saved snapshot */
+	const char *origin; /* configured, or where it was discovered: service or shell */
 	struct reading up, model_count;
 	LIST(struct model) models;
+};
+
+/* A server that runs here and that nothing asks. */
+struct unasked {
+	const char *kind, *workload;
+	const char *why, *remedy;
 };
 
 struct collector_health {
@@ -152,6 +159,7 @@ struct snapshot {
 	LIST(struct workload) workloads; /* largest first */
 	LIST(struct tenant) tenants;
 	LIST(struct server) servers;
+	LIST(struct unasked) unasked;
 	LIST(struct finding) findings; /* worst first */
 	LIST(struct collector_health) collectors;
 };

@@ -2,8 +2,6 @@
 #include "exporter/model/build.h"
 #include "exporter/model/urls.h"
 
-#include <stdlib.h>
-
 #define MAX_DEPTH 4 /* a proxy, a router, a runner and its worker */
 
 /* The processes that may be one server, and those below them. */
@@ -12,28 +10,12 @@ struct family {
 	LIST(const struct holder *) members;
 };
 
-bool is_loopback(const char *url)
-{
-	const char *host = strstr(url, "://") + 3;
-
-	return after(host, "127.") || after(host, "[::1]") || after(host, "0.0.0.0") ||
-	       (after(host, "localhost") && strcspn(host, ":/") == strlen("localhost"));
-}
-
-int url_port(const char *url)
-{
-	const char *host = strstr(url, "://") + 3, *rest = host + strcspn(host, *host == '[' ? "]" : ":/");
-
-	rest += *rest == ']';
-	return *rest == ':' ? (int)strtol(rest + 1, NULL, 10) : after(url, "https") ? 443 : 80;
-}
-
 static bool listens(const struct process_record *process, int port)
 {
 	for (size_t i = 0; i < PORTS_MAX && process->ports[i]; i++)
 		if (process->ports[i] == port)
 			return true;
-	return false;
+	return port == process->named_port;
 }
 
 static bool descends(const struct build *build, const struct holder *holder, const struct holder *head)
@@ -52,13 +34,15 @@ static bool may_be_head(const struct build *build, const struct holder *holder,
 	const struct process_record *process = holder->process;
 	enum workload_kind kind = build->registry->sweep.cgroups.at[process->cgroup].kind;
 
-	if (!equal(process->server_kind, config->kind) || process->runner || process->started_by)
+	if (config->provenance != CONFIGURED)
+		return process->pid == config->pid;
+	if (!is_server(process) || !equal(process->server_kind, config->kind))
 		return false;
 	if (config->workload)
 		return equal(holder->workload, config->workload);
 	/* A container's port is published under another number. */
-	return !process->ports[0] || listens(process, url_port(config->url)) || kind == WORKLOAD_CONTAINER ||
-	       kind == WORKLOAD_POD;
+	return (!process->ports[0] && !process->named_port) || listens(process, url_port(config->url)) ||
+	       kind == WORKLOAD_CONTAINER || kind == WORKLOAD_POD;
 }
 
 static struct family find_family(struct build *build, const struct server_config *config)
@@ -109,7 +93,7 @@ static bool runs(const struct family *family, const struct holder *holder, const
 		return listens(process, model->port);
 	if (model->file && *model->file)
 		return equal(process->model_file, model->file);
-	return lone && process->server_kind[0] && !is_head(family, holder);
+	return lone && !model->pid && process->server_kind[0] && !is_head(family, holder);
 }
 
 static void measure(struct build *build, const struct family *family, const struct loaded_model *loaded,
@@ -138,6 +122,23 @@ static void measure(struct build *build, const struct family *family, const stru
 	}
 	model->gpu_bytes = uses_total(&model->uses);
 	model->host_bytes = reading_add(own_memory, uses_gtt(&model->uses, true));
+}
+
+/* A process that holds several models says nothing of any one of them. */
+static void count_once(struct server *server)
+{
+	FOR_EACH (model, server->models) {
+		for (struct model *other = server->models.at; other < model && model->pids.count; other++)
+			if (other->pids.count && other->pids.at[0] == model->pids.at[0])
+				other->measured = model->measured = unknown(REASON_AMBIGUOUS);
+	}
+	FOR_EACH (model, server->models) {
+		if (model->measured.reason != REASON_AMBIGUOUS)
+			continue;
+		model->gpu_bytes = model->host_bytes = model->measured;
+		model->swapped = INAPPLICABLE;
+		model->uses.count = model->pids.count = 0;
+	}
 }
 
 /* One that the configuration names is listed even while it has no process, so that its state can be told. */
@@ -177,9 +178,13 @@ void tie_server(struct build *build, const struct polled_server *polled, struct 
 
 	struct family family = find_family(build, polled->config);
 
+	FOR_EACH (head, family.heads)
+		build->holders[*head - build->holders].asked = true;
+
 	for (size_t i = 0; i < server->models.count; i++)
 		measure(build, &family, &polled->reply.models.at[i], server->models.count == 1,
 			&server->models.at[i]);
+	count_once(server);
 	server->workload = server->workload ?: common_workload(build, &family, server);
 	if (!server->workload)
 		return;

@@ -122,7 +122,8 @@ const struct field fields[] = {
 		TEXT(server, kind, "kind", DETAIL("kind")),
 		TEXT(server, version, "version", DETAIL("version")),
 		TEXT(server, workload, "workload", DETAIL("workload")),
-		INFO("server_info", "An inference server."),
+		TEXT(server, origin, "origin", DETAIL("origin")),
+		INFO("server_info", "An inference server. Its origin is configured or, if it was discovered, service or shell."),
 		METRIC(server, up, "up", "server_up", "1 if the server answers.", .flag = true),
 		METRIC(server, model_count, "models_loaded", "server_models", "Models that the server has loaded."),
 		EACH(server, models, "models"),
@@ -146,6 +147,13 @@ const struct field fields[] = {
 			METRIC(model, host_bytes, "host_bytes", "model_host_bytes", "Host RAM that unloading gives back, by the kernel: its process's GTT and own memory."),
 			VALUE(model, swapped, "swapped_bytes"),
 		END,
+	END,
+
+	EACH(snapshot, unasked, "servers_not_asked"),
+		TEXT(unasked, kind, "kind"),
+		TEXT(unasked, workload, "workload"),
+		TEXT(unasked, why, "why"),
+		TEXT(unasked, remedy, "remedy"),
 	END,
 
 	EACH(snapshot, findings, "findings"),

@@ -36,6 +36,7 @@ void status_describe(const struct snapshot *snapshot, struct document *doc)
 	describe_host(doc, &snapshot->host);
 	FOR_EACH (server, snapshot->servers)
 		describe_server(doc, server, snapshot->taken_at);
+	describe_unasked(doc, snapshot);
 	/* Last, so that a short window keeps the figures. */
 	if (warnings && !doc->roomy)
 		add_title(doc, "%zu warning%s: see `gpumem_exporter doctor`.", warnings, plural);

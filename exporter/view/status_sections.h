@@ -8,6 +8,7 @@ void describe_devices(struct document *doc, const struct snapshot *snapshot);
 void describe_holders(struct document *doc, const struct snapshot *snapshot);
 void describe_tenants(struct document *doc, const struct snapshot *snapshot);
 void describe_host(struct document *doc, const struct host *host);
+void describe_unasked(struct document *doc, const struct snapshot *snapshot);
 void describe_server(struct document *doc, const struct server *server, struct reading now);
 
 bool has_text(const char *text);

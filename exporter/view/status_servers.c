@@ -81,3 +81,14 @@ void describe_server(struct document *doc, const struct server *server, struct r
 		add_line(doc, TONE_QUIET, "%zu more are loaded; `status --json` lists all.",
 			 server->models.count - shown);
 }
+
+void describe_unasked(struct document *doc, const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < rows_shown(doc, snapshot->unasked.count); i++) {
+		const struct unasked *server = &snapshot->unasked.at[i];
+
+		add_title(doc, "Server %s in %s", server->kind, server->workload);
+		add_line(doc, TONE_PLAIN, "It is not asked: %s.", server->why);
+		add_line(doc, TONE_PLAIN, "%s", server->remedy);
+	}
+}

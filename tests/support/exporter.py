@@ -29,6 +29,9 @@ def wait_for(probe, seconds=10):
 
 
 def _launch(arguments, env, prefix):
+    # On the live /proc it would ask this machine's own servers. A test of discovery names the collector.
+    if arguments and not re.search(r"--(path\.(root|proc)fs|replay|(no-)?collector\.discovery)", str(arguments)):
+        arguments = [*arguments, "--no-collector.discovery"]
     inherited = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
     return {"args": [*prefix, BINARY, *map(os.fspath, arguments)], "stdin": subprocess.DEVNULL,
             "env": {**inherited, "LC_ALL": "C.UTF-8", "TERM": "xterm", **(env or {})}}

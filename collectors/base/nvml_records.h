@@ -1,0 +1,8 @@
+/* What NVIDIA's library tells. */
+#pragma once
+
+#include "collectors/base/records.h"
+
+struct nvml {
+	struct reading state;
+};
