@@ -141,7 +141,7 @@ enum provenance { CONFIGURED, FOUND_AS_SERVICE, FOUND_IN_SHELL };
 
 struct server_config {
 	const char *name, *kind, *url;
-	const char *token_file, *workload; /* NULL if not set */
+	const char *token_file, *ca_file, *workload; /* NULL if not set */
 	enum choice igpu;
 	enum provenance provenance;
 	int pid; /* of one that was found; 0 once it has gone */
