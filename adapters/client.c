@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #define TOKEN_MAX_BYTES (8 * KIB)
+#define TEXT_MAX_BYTES (16 * MIB)
 #define MARGIN_MS 50 /* lets a timeout be handed in before the scrape stops waiting */
 
 static void conclude(struct client *client, bool up, enum reason reason)
@@ -41,13 +42,34 @@ static size_t receive(char *data, size_t size, size_t count, void *received)
 	return http_keep(received, data, size * count, REPLY_MAX_BYTES);
 }
 
-static bool connection_open(struct connection *connection)
+static size_t receive_text(char *data, size_t size, size_t count, void *received)
+{
+	return http_keep(received, data, size * count, TEXT_MAX_BYTES);
+}
+
+static json_t *pick_lines(struct client *client, const char *text, const char *start)
+{
+	json_t *lines = json_array();
+
+	for (size_t length; *text && lines; text += length + (text[length] == '\n')) {
+		length = strcspn(text, "\n");
+		if (after(text, start) && (json_array_size(lines) == REPLY_MAX_VALUES ||
+					   json_array_append_new(lines, json_stringn(text, length)) < 0)) {
+			json_decref(lines);
+			lines = NULL;
+		}
+	}
+	conclude(client, true, lines ? REASON_NONE : REASON_BAD_RESPONSE);
+	return lines;
+}
+
+static bool connection_open(struct connection *connection, const char *ca_file)
 {
 	if (connection->curl)
 		return true;
 	connection->curl = http_new(receive);
 	connection->post_headers = curl_slist_append(NULL, "Content-Type: application/json");
-	if (connection->curl && connection->post_headers)
+	if (connection->curl && connection->post_headers && http_trust(connection->curl, ca_file))
 		return true;
 	connection_close(connection);
 	return false;
@@ -105,7 +127,7 @@ static CURLcode transfer(struct client *client, const struct endpoint *endpoint,
 {
 	struct run *run = client->run;
 
-	if (!connection_open(client->connection))
+	if (!connection_open(client->connection, run->server->ca_file))
 		return CURLE_OUT_OF_MEMORY;
 
 	CURL *curl = client->connection->curl;
@@ -121,6 +143,7 @@ static CURLcode transfer(struct client *client, const struct endpoint *endpoint,
 	    curl_easy_setopt(curl, CURLOPT_URL,
 			     arena_printf(run->arena, "%s%s", run->server->url, endpoint->path)) ||
 	    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, timeout_ms) ||
+	    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, endpoint->lines ? receive_text : receive) ||
 	    curl_easy_setopt(curl, CURLOPT_WRITEDATA, received))
 		return CURLE_OUT_OF_MEMORY;
 
@@ -142,9 +165,13 @@ static json_t *ask_network(struct client *client, const struct endpoint *endpoin
 		conclude(client, false, code == CURLE_OUT_OF_MEMORY ? REASON_INCOMPLETE : REASON_UNREACHABLE);
 	else if (status == 401 || status == 403)
 		conclude(client, true, REASON_DENIED);
+	else if (status == 503 && endpoint->loading && strstr(buffer_text(&received), endpoint->loading))
+		conclude(client, true, REASON_INCOMPLETE);
 	else if (status != 200 || code != CURLE_OK)
 		conclude(client, status < 500,
 			 REASON_BAD_RESPONSE); /* a proxy says 502 for a server that is down */
+	else if (endpoint->lines)
+		return pick_lines(client, buffer_text(&received), endpoint->lines);
 	else
 		return parse(client, buffer_text(&received), received.size);
 	return NULL;

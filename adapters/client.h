@@ -8,6 +8,10 @@
 struct endpoint {
 	const char *path;
 	bool post;
+	/* For a reply in text: how the wanted lines start. They are returned as a JSON array. */
+	const char *lines;
+	/* What the server's own 503 says while it loads, which a proxy's does not. */
+	const char *loading;
 };
 
 /* What a POST asks. */

@@ -1,6 +1,8 @@
 #include "adapters/fields.h"
 
-#include <string.h>
+#include "collectors/base/text.h"
+
+#include <curl/curl.h>
 #include <time.h>
 
 /* jansson spends some 200 bytes on each `{}` and a stack frame on each level, so a cap on bytes bounds too
@@ -47,6 +49,44 @@ const char *field_text(const json_t *object, const char *key)
 	const char *text = json_string_value(json_object_get(object, key));
 
 	return text && *text ? text : NULL;
+}
+
+bool field_is(const json_t *object, const char *key, const char *text)
+{
+	return equal(field_text(object, key) ?: "", text);
+}
+
+static int parse_port(const char *text)
+{
+	int port = numbered(text ?: "", "");
+
+	return port > 0 && port <= UINT16_MAX ? port : 0;
+}
+
+int field_url_port(const json_t *object, const char *key)
+{
+	CURLU *url = curl_url();
+	char *text = NULL;
+
+	if (url && curl_url_set(url, CURLUPART_URL, field_text(object, key) ?: "", 0) == CURLUE_OK)
+		curl_url_get(url, CURLUPART_PORT, &text, 0);
+
+	int port = parse_port(text);
+
+	curl_free(text);
+	curl_url_cleanup(url);
+	return port;
+}
+
+int field_flag_port(const json_t *object, const char *key)
+{
+	const json_t *arguments = json_object_get(object, key);
+	int port = 0;
+
+	for (size_t i = 0; i < json_array_size(arguments); i++)
+		if (equal(json_string_value(json_array_get(arguments, i)) ?: "", "--port"))
+			port = parse_port(json_string_value(json_array_get(arguments, i + 1)));
+	return port;
 }
 
 struct reading field_count(const json_t *object, const char *key)

@@ -20,6 +20,12 @@ void reply_free(json_t **reply);
 /* NULL unless the field is text and not empty. It lasts as long as the object. */
 const char *field_text(const json_t *object, const char *key);
 
+bool field_is(const json_t *object, const char *key, const char *text);
+
+/* These two give 0 if the field names no port. */
+int field_url_port(const json_t *object, const char *key);
+int field_flag_port(const json_t *object, const char *key); /* of a list of arguments, with --port */
+
 /* In these two, a missing field is absent and a wrong one is a bad response. */
 struct reading field_count(const json_t *object, const char *key);
 struct reading field_time(const json_t *object, const char *key); /* RFC 3339, as seconds since 1970 */

@@ -2,11 +2,17 @@
 #pragma once
 
 #include "collectors/base/buffer.h"
+#include "collectors/base/reading.h"
 
 #include <curl/curl.h>
 
+#define CA_FILE_MAX_BYTES MIB
+
 /* A handle for http and https alone, with no proxy and no redirects. NULL if there is none to be had. */
 CURL *http_new(curl_write_callback receive);
+
+/* Trusts the file's certificates as well as the system's. `ca_file` may be NULL. False on failure. */
+bool http_trust(CURL *curl, const char *ca_file);
 
 /* The body of a write callback. libcurl's own limit ignores a reply that does not state its length. */
 size_t http_keep(struct buffer *received, const char *data, size_t size, size_t limit);

@@ -49,32 +49,37 @@ static const char *name_of(const json_t *entry)
 	return field_text(entry, "name") ?: field_text(entry, "model");
 }
 
-static bool read_models(struct client *client, const json_t *json, struct server_reply *reply)
-{
-	const json_t *entries = json_object_get(json, "models");
-
-	for (size_t i = 0; i < json_array_size(entries); i++) {
-		const json_t *entry = json_array_get(entries, i),
-			     *details = json_object_get(entry, "details");
-		struct loaded_model model = {
-			.name = name_of(entry),
-			.family = field_text(details, "family"),
-			.quantization = field_text(details, "quantization_level"),
-			.size = field_count(entry, "size"),
-			.gpu_size = field_count(entry, "size_vram"),
-			.context_tokens = field_count(entry, "context_length"),
-			.expires_at = expiry(entry),
-		};
-
-		if (!add_model(client, reply, model))
-			return false;
-	}
-	return json_is_array(entries);
-}
-
 static bool is_digest(const char *text)
 {
 	return text && strspn(text, "0123456789abcdef") == DIGEST_DIGITS && !text[DIGEST_DIGITS];
+}
+
+/* Lemonade, LocalAI, FastFlowLM and KoboldCpp answer as Ollama does, with figures that they make up. */
+static bool is_imitation(const json_t *entry)
+{
+	return !is_digest(field_text(entry, "digest")) ||
+	       field_is(json_object_get(entry, "details"), "family", "koboldcpp");
+}
+
+static enum reason read_entry(struct client *client, const json_t *entry, struct server_reply *reply)
+{
+	struct ollama_state *state = client->run->state;
+	const json_t *details = json_object_get(entry, "details");
+	struct loaded_model model = {
+		.name = name_of(entry),
+		.family = field_text(details, "family"),
+		.quantization = field_text(details, "quantization_level"),
+		.size = field_count(entry, "size"),
+		.gpu_size = field_count(entry, "size_vram"),
+		.context_tokens = field_count(entry, "context_length"),
+		.expires_at = expiry(entry),
+	};
+
+	/* An empty list proves nothing, so the latest verdict stands. */
+	if (model.name)
+		state->poll.imitation = is_imitation(entry);
+	return add_model(client, reply,
+			 is_imitation(entry) ? (struct loaded_model){ .name = model.name } : model);
 }
 
 /* Ollama passes a question about a cloud model on to the internet. */
@@ -136,7 +141,7 @@ static const char *file_of(struct client *client, const json_t *entry)
 	struct ollama_state *state = client->run->state;
 	const char *digest = field_text(entry, "digest");
 
-	if (!is_digest(digest) || is_cloud(entry))
+	if (is_imitation(entry) || is_cloud(entry))
 		return "";
 
 	struct blob *blob = blob_of(state, digest);
@@ -193,24 +198,11 @@ enum reason ollama_list_installed(struct run *run, struct installed_models *mode
 static const struct adapter ollama = {
 	.endpoints = endpoints,
 	.models_endpoint = PS,
-	.read_models = read_models,
+	.models_key = "models",
+	.read_entry = read_entry,
 	.add_details = add_files,
 	.version_endpoint = SERVER_VERSION,
 	.version_key = "version",
 };
 
-static void poll_ollama(struct run *run, void *reply)
-{
-	poll_server(&ollama, run, reply);
-}
-
-static const struct source sources[] = {
-	{ .read = poll_ollama, POLLS_SERVER(struct ollama_state) },
-	{ NULL },
-};
-
-const struct collector ollama_collector = {
-	.name = "ollama",
-	.help = "models loaded in Ollama servers",
-	.sources = sources,
-};
+SERVER_COLLECTOR(ollama_collector, "ollama", "Ollama servers", ollama, struct ollama_state);

@@ -35,49 +35,60 @@ struct loaded_model *find_model(struct client *client, struct server_reply *repl
 	return NULL;
 }
 
-bool add_model(struct client *client, struct server_reply *reply, struct loaded_model model)
+enum reason add_model(struct client *client, struct server_reply *reply, struct loaded_model model)
 {
 	struct arena *arena = client->run->arena;
 
 	if (!model.name)
-		return false;
+		return REASON_BAD_RESPONSE;
 
 	struct loaded_model *listed = find_model(client, reply, model.name);
 
 	if (listed) {
 		merge(listed, &model);
-		return true;
+		return REASON_NONE;
 	}
 	if (reply->models.count == MODELS_MAX)
-		return false;
+		return REASON_BAD_RESPONSE;
 	model.name = clean_name(arena, model.name);
 	model.family = clean_name(arena, model.family ?: "");
 	model.quantization = clean_name(arena, model.quantization ?: "");
 	*PUSH(arena, reply->models) = model;
-	return true;
+	return REASON_NONE;
 }
 
-static void list_models(const struct adapter *adapter, struct client *client, const json_t *json,
-			struct server_reply *reply)
+/* Returns the server's answer, for reply_free. */
+static json_t *list_models(const struct adapter *adapter, struct client *client, struct server_reply *reply)
 {
+	json_t *json = client_ask(client, adapter->models_endpoint, NULL);
+	const json_t *entries = json_object_get(json, adapter->models_key);
+	enum reason reason = json && !json_is_array(entries) ? REASON_BAD_RESPONSE : client->reason;
+
 	reply->up = client->up;
-	if (!json) {
-		reply->state = unknown(client->reason);
-	} else if (adapter->read_models(client, json, reply)) {
-		reply->state = known((int64_t)reply->models.count);
-	} else {
-		reply->state = unknown(REASON_BAD_RESPONSE);
+	for (size_t i = 0; i < json_array_size(entries) && reason == REASON_NONE; i++)
+		reason = adapter->read_entry(client, json_array_get(entries, i), reply);
+	if (reason == REASON_NONE && reply->models.count && adapter->confirm)
+		reason = adapter->confirm(client, reply);
+	reply->state = reason == REASON_NONE ? known((int64_t)reply->models.count) : unknown(reason);
+	if (reason != REASON_NONE)
 		reply->models = (typeof(reply->models)){ 0 };
-	}
+	if (reason != REASON_BAD_RESPONSE || !reply->up || !adapter->older)
+		return json;
+	json_decref(json);
+	return list_models(adapter->older, client, reply);
 }
 
 /* A failure here costs nothing else, and is not retried on every scrape. */
-static void refresh_version(const struct adapter *adapter, struct client *client, struct poll_state *state)
+static void refresh_version(const struct adapter *adapter, struct client *client, json_t *models,
+			    struct poll_state *state)
 {
-	if (!adapter->version_key || now_ns() < state->version_due_ns)
+	if (!adapter->version_key || state->imitation || now_ns() < state->version_due_ns)
 		return;
 
-	CLEANUP(reply_free) json_t *json = client_ask(client, adapter->version_endpoint, NULL);
+	CLEANUP(reply_free)
+	json_t *json = adapter->version_endpoint == adapter->models_endpoint
+			       ? json_incref(models)
+			       : client_ask(client, adapter->version_endpoint, NULL);
 	const char *version = field_text(json, adapter->version_key);
 
 	if (version)
@@ -95,6 +106,7 @@ static void note_failure(struct poll_state *state, enum reason reason)
 	state->reason = reason;
 	state->version[0] = '\0';
 	state->version_due_ns = 0;
+	state->imitation = false;
 }
 
 void poll_server(const struct adapter *adapter, struct run *run, struct server_reply *reply)
@@ -111,20 +123,19 @@ void poll_server(const struct adapter *adapter, struct run *run, struct server_r
 		return;
 	}
 
-	CLEANUP(reply_free) json_t *json = client_ask(&client, adapter->models_endpoint, NULL);
+	CLEANUP(reply_free) json_t *json = list_models(adapter, &client, reply);
 
-	list_models(adapter, &client, json, reply);
 	if (!reply->up) {
 		note_failure(state, reply->state.reason);
 		return;
 	}
 	state->failures = 0;
 	if (is_known(reply->state)) {
-		refresh_version(adapter, &client, state);
+		refresh_version(adapter, &client, json, state);
 		if (adapter->add_details)
 			adapter->add_details(&client, json, reply);
 	}
-	reply->version = arena_string(run->arena, state->version);
+	reply->version = state->imitation ? "" : arena_string(run->arena, state->version);
 }
 
 void poll_release(void *state)

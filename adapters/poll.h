@@ -10,8 +10,16 @@
 struct adapter {
 	const struct endpoint *endpoints;
 	size_t models_endpoint; /* its answer decides whether the server is up */
-	/* Calls add_model for each loaded model. False if the reply has the wrong shape. */
-	bool (*read_models)(struct client *client, const json_t *json, struct server_reply *reply);
+	const char *models_key; /* of the list in that answer */
+	/*
+	 * Calls add_model for what an entry of the list has loaded. Returns REASON_NONE, or why the models
+	 * are not known. Another product may be listening, so nothing more is asked unless every entry has
+	 * its shape.
+	 */
+	enum reason (*read_entry)(struct client *client, const json_t *entry, struct server_reply *reply);
+	/* Optional, for a list that is not empty: asks whether its models sleep, and drops those that do. */
+	enum reason (*confirm)(struct client *client, struct server_reply *reply);
+	const struct adapter *older; /* optional: tried with the same endpoints after a bad response */
 	/* Optional: asks for more about the models that were read. A failure costs nothing else. */
 	void (*add_details)(struct client *client, const json_t *json, struct server_reply *reply);
 	size_t version_endpoint;
@@ -22,6 +30,7 @@ struct poll_state {
 	struct connection connection;
 	int failures;	    /* polls in a row that found the server down */
 	enum reason reason; /* of the last of those */
+	bool imitation;	    /* of another product, whose version it makes up */
 	int64_t retry_ns, version_due_ns;
 	char version[NAME_MAX_BYTES];
 };
@@ -29,8 +38,9 @@ struct poll_state {
 void poll_server(const struct adapter *adapter, struct run *run, struct server_reply *reply);
 void poll_release(void *state);
 
-/* Copies and cleans the model's texts, which may be NULL. False if it has no name or is one too many. */
-bool add_model(struct client *client, struct server_reply *reply, struct loaded_model model);
+/* Copies and cleans the model's texts, which may be NULL. One with no name, or one too many, is a bad
+ * response. */
+enum reason add_model(struct client *client, struct server_reply *reply, struct loaded_model model);
 
 /* The model that add_model listed under this name, which is not yet cleaned; or NULL. */
 struct loaded_model *find_model(struct client *client, struct server_reply *reply, const char *name);
@@ -39,3 +49,15 @@ struct loaded_model *find_model(struct client *client, struct server_reply *repl
 #define POLLS_SERVER(state_type)                                                                             \
 	.scope = SCOPE_SERVER, FILLS(struct polled_server, reply, 1), .waits = true,                         \
 	.state_size = sizeof(state_type), .release = poll_release
+
+/* Defines the collector of an adapter whose state is `state_type`. */
+#define SERVER_COLLECTOR(symbol, kind, product, adapter, state_type)                                         \
+	static void poll_this(struct run *run, void *reply)                                                  \
+	{                                                                                                    \
+		poll_server(&(adapter), run, reply);                                                         \
+	}                                                                                                    \
+	static const struct source sources[] = { { .read = poll_this, POLLS_SERVER(state_type) },            \
+						 { NULL } };                                                 \
+	const struct collector symbol = { .name = (kind),                                                    \
+					  .help = "models loaded in " product,                               \
+					  .sources = sources }

@@ -11,10 +11,10 @@ static const struct outcome {
 	bool up;
 	enum reason reason;
 } outcomes[] = {
-	{ ETIMEDOUT, false, REASON_TIMEOUT },	     { EKEYREJECTED, true, REASON_DENIED },
-	{ EBADMSG, true, REASON_BAD_RESPONSE },	     { EFBIG, true, REASON_BAD_RESPONSE },
-	{ EHOSTDOWN, false, REASON_BAD_RESPONSE },   { ENOMEM, false, REASON_INCOMPLETE },
-	{ ECONNREFUSED, false, REASON_UNREACHABLE },
+	{ ETIMEDOUT, false, REASON_TIMEOUT },	   { EKEYREJECTED, true, REASON_DENIED },
+	{ EBADMSG, true, REASON_BAD_RESPONSE },	   { EFBIG, true, REASON_BAD_RESPONSE },
+	{ EHOSTDOWN, false, REASON_BAD_RESPONSE }, { ENOMEM, false, REASON_INCOMPLETE },
+	{ EBUSY, true, REASON_INCOMPLETE },	   { ECONNREFUSED, false, REASON_UNREACHABLE },
 };
 
 /* The reply to /api/ps is NAME/api_ps.json, and one to /api/show is NAME/api_show_KEY.json. */

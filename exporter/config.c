@@ -1,6 +1,7 @@
 #include "exporter/config.h"
 
 #include "adapters/adapters.h"
+#include "adapters/http.h"
 #include "collectors/base/text.h"
 #include "exporter/yaml.h"
 
@@ -115,12 +116,27 @@ static int read_name(struct document *document, const struct node *node, void *n
 	return error;
 }
 
+static int read_ca_file(struct document *document, const struct node *node, void *path)
+{
+	CLEANUP(buffer_free) struct buffer contents = { 0 };
+
+	if (node_file(document, node, path) < 0)
+		return -EINVAL;
+	if (read_path(*(const char **)path, CA_FILE_MAX_BYTES, &contents) < 0 ||
+	    !strstr(buffer_text(&contents), "CERTIFICATE-----"))
+		return refuse_at(document, node->line,
+				 "%s: %s is not a PEM file of certificates of at most 1 MiB", node->key,
+				 *(const char **)path);
+	return 0;
+}
+
 static const struct key server_keys[] = {
 	{ "name", read_name, offsetof(struct server_config, name) },
 	{ "kind", read_kind, offsetof(struct server_config, kind), .required = true },
 	{ "url", read_url, offsetof(struct server_config, url), .required = true },
 	{ "igpu", node_choice, offsetof(struct server_config, igpu) },
 	{ "token_file", node_file, offsetof(struct server_config, token_file) },
+	{ "ca_file", read_ca_file, offsetof(struct server_config, ca_file) },
 	{ "workload", read_name, offsetof(struct server_config, workload) },
 	{ NULL },
 };

@@ -41,6 +41,8 @@ struct job *job_new(const struct source *source, const struct source_options *op
 		memory->server = *server;
 		memory->server.name = keep(arena, server->name);
 		memory->server.url = keep(arena, server->url);
+		memory->server.token_file = keep(arena, server->token_file);
+		memory->server.ca_file = keep(arena, server->ca_file);
 		memory->server.workload = keep(arena, server->workload);
 		job->run.server = &memory->server;
 	}

@@ -6,13 +6,48 @@
 #include <stdlib.h>
 
 static const char *const fields[] = {
-	"models", "name",      "model",		 "details",    "family", "quantization_level",
-	"size",	  "size_vram", "context_length", "expires_at", "digest", "version",
+	"models",
+	"name",
+	"model",
+	"details",
+	"family",
+	"quantization_level",
+	"size",
+	"size_vram",
+	"context_length",
+	"expires_at",
+	"digest",
+	"version",
+	"data",
+	"id",
+	"owned_by",
+	"meta",
+	"n_ctx",
+	"status",
+	"value",
+	"is_sleeping",
+	"running",
+	"state",
+	"all_models_loaded",
+	"model_name",
+	"pid",
+	"recipe_options",
+	"ctx_size",
+	"loaded_instances",
+	"config",
+	"architecture",
+	"arch",
+	"quantization",
+	"loaded_context_length",
+	"max_model_len",
 	NULL,
 };
 
 /* Of these only the presence counts. */
 static const char *const marks[] = { "remote_host", "remote_model", NULL };
+
+/* Of these only the port, since a URL may hold credentials. */
+static const char *const urls[] = { "proxy", "backend_url", NULL };
 
 /* The file of the first FROM line. */
 static json_t *trim_modelfile(struct arena *arena, const char *modelfile)
@@ -47,6 +82,13 @@ static json_t *trim_value(struct arena *arena, json_t *value)
 			json_object_set_new(kept, key, trim_value(arena, item));
 		else if (name_index(marks, key) >= 0 && field_text(value, key))
 			json_object_set_new(kept, key, json_string("remote"));
+		else if (name_index(urls, key) >= 0 && field_url_port(value, key))
+			json_object_set_new(kept, key,
+					    json_sprintf("http://127.0.0.1:%d", field_url_port(value, key)));
+		else if (equal(key, "args") && field_flag_port(value, key))
+			json_object_set_new(
+				kept, key,
+				json_pack("[so]", "--port", json_sprintf("%d", field_flag_port(value, key))));
 		else if (equal(key, "modelfile") && field_text(value, key))
 			json_object_set_new(kept, key, trim_modelfile(arena, field_text(value, key)));
 	}
