@@ -1,8 +1,5 @@
 #include "adapters/http.h"
 
-#include "collectors/base/files.h"
-#include "collectors/base/text.h"
-
 #include <pthread.h>
 
 static bool curl_started;
@@ -48,32 +45,16 @@ CURL *http_new(curl_write_callback receive)
 	return curl;
 }
 
-static bool add_certificates(struct buffer *all, const char *path, size_t limit)
-{
-	CLEANUP(buffer_free) struct buffer contents = { 0 };
-
-	if (!path || read_path(path, limit, &contents) < 0)
-		return false;
-	buffer_printf(all, "%s\n", skip_bom(buffer_text(&contents)));
-	return !all->failed;
-}
-
-/* libcurl takes one bundle, so the two are joined. */
+/* The file takes the place of the system's bundle, so the system's folder of certificates must be named. */
 bool http_trust(CURL *curl, const char *ca_file)
 {
-	CLEANUP(buffer_free) struct buffer all = { 0 };
-	char *system_bundle = NULL;
+	char *folder = NULL;
 
 	if (!ca_file)
 		return true;
-	curl_easy_getinfo(curl, CURLINFO_CAINFO, &system_bundle);
-	add_certificates(&all, system_bundle, LARGE_FILE_MAX_BYTES);
-	if (!add_certificates(&all, ca_file, CA_FILE_MAX_BYTES))
-		return false;
-
-	struct curl_blob blob = { all.data, all.size, CURL_BLOB_COPY };
-
-	return curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &blob) == CURLE_OK;
+	curl_easy_getinfo(curl, CURLINFO_CAPATH, &folder);
+	curl_easy_setopt(curl, CURLOPT_CAPATH, folder ?: "/etc/ssl/certs");
+	return curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file) == CURLE_OK;
 }
 
 size_t http_keep(struct buffer *received, const char *data, size_t size, size_t limit)

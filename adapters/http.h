@@ -2,11 +2,8 @@
 #pragma once
 
 #include "collectors/base/buffer.h"
-#include "collectors/base/reading.h"
 
 #include <curl/curl.h>
-
-#define CA_FILE_MAX_BYTES MIB
 
 /* A handle for http and https alone, with no proxy and no redirects. NULL if there is none to be had. */
 CURL *http_new(curl_write_callback receive);

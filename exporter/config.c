@@ -1,13 +1,14 @@
 #include "exporter/config.h"
 
 #include "adapters/adapters.h"
-#include "adapters/http.h"
 #include "collectors/base/text.h"
 #include "exporter/yaml.h"
 
 #include <curl/curl.h>
 #include <errno.h>
 #include <strings.h>
+
+#define CA_FILE_MAX_BYTES MIB
 
 static int parse_kind(struct arena *arena, const char *text, const char **kind, struct failure *failure)
 {

@@ -37,35 +37,54 @@ static struct cell freed_cell(struct document *doc, const struct model *model)
 	return reading_cell(doc, model->host_bytes, list);
 }
 
-static void add_model(struct document *doc, const struct model *model, struct reading now)
+static bool has_claim(const struct model *model)
+{
+	return applies(model->claimed) || applies(model->claimed_gpu);
+}
+
+static void add_measured(struct document *doc, const struct model *model, struct cell name,
+			 struct cell context)
 {
 	struct cell none = { 0 };
 
-	ADD_ROW(doc, text_cell(TONE_PLAIN, model->name), size_cell(doc, model->claimed),
-		size_cell(doc, model->claimed_gpu),
+	if (is_known(model->measured)) {
+		name.text = arena_printf(&doc->arena, "%s, PID %s", name.text,
+					 pid_words(doc, model->pids.at, model->pids.count));
+		ADD_ROW(doc, name, none, size_cell(doc, model->gpu_bytes), freed_cell(doc, model), context);
+	} else {
+		ADD_ROW(doc, name, none, none, reading_cell(doc, model->measured, ""), context);
+	}
+}
+
+static void add_model(struct document *doc, const struct model *model, struct reading now)
+{
+	struct cell name = text_cell(TONE_PLAIN, model->name),
+		    context = count_cell(doc, model->context_tokens);
+
+	if (!has_claim(model)) {
+		add_measured(doc, model, name, context);
+		return;
+	}
+	ADD_ROW(doc, name, size_cell(doc, model->claimed), size_cell(doc, model->claimed_gpu),
 		reading_cell(doc, model->claimed_host, amount_words(doc, model->claimed_host, "RAM")),
-		count_cell(doc, model->context_tokens), expiry_cell(doc, model->expires_at, now));
-	if (is_unknown(model->measured))
-		ADD_ROW(doc, text_cell(TONE_QUIET, "  measured"), none, none,
-			reading_cell(doc, model->measured, ""));
-	else if (applies(model->measured))
-		ADD_ROW(doc,
-			text_cell(TONE_QUIET,
-				  arena_printf(&doc->arena, "  measured, PID %s",
-					       pid_words(doc, model->pids.at, model->pids.count))),
-			none, size_cell(doc, model->gpu_bytes), freed_cell(doc, model));
+		context, expiry_cell(doc, model->expires_at, now));
+	if (applies(model->measured))
+		add_measured(doc, model, text_cell(TONE_QUIET, "  measured"), (struct cell){ 0 });
 }
 
 void describe_server(struct document *doc, const struct server *server, struct reading now)
 {
 	const char *about = equal(server->name, server->kind) ? "" : server->kind;
 	size_t shown = rows_shown(doc, server->models.count);
+	bool claims = false;
 
+	FOR_EACH (model, server->models)
+		claims |= has_claim(model);
 	if (has_text(server->version))
 		about = join_words(doc, about, arena_printf(&doc->arena, "version %s", server->version));
 	if (has_text(server->workload))
 		about = join_words(doc, about, arena_printf(&doc->arena, "in %s", server->workload));
-	if (server->models.count)
+	if (claims)
 		about = join_words(doc, about, "each model's first row is the server's claim");
 	add_title(doc, "Server %s", server->name);
 	add_line(doc, TONE_QUIET, "%s", about);

@@ -17,7 +17,8 @@ def test_models_follow_the_server(machine, ollama):
     with serve(machine.flag, ollama.flag) as server:
         scrape = server.scrape()
         assert (scrape.get("server_up", server="ollama"), scrape.get("server_models")) == (1, 0)
-        assert scrape.labels("server_info") == {"server": "ollama", "kind": "ollama", "version": "0.24.0"}
+        assert scrape.labels("server_info") == {
+            "server": "ollama", "kind": "ollama", "version": "0.24.0", "origin": "configured"}
         ollama.routes = ollama_routes(
             ollama_model("a", 5000, size_vram=3000),
             ollama_model("b", 70, expires_at="2030-01-02T05:34:05+02:30", context_length=512))
@@ -122,6 +123,25 @@ def test_a_bad_field_costs_only_itself(machine, ollama, field, value, metric):
     scrape = metrics(machine.flag, ollama.flag)
     assert scrape.get(metric) == "bad_response"
     assert scrape.get("model_context_tokens") == 8192
+
+
+@pytest.mark.parametrize("entry", [
+    ollama_model("a", 0, digest="sha256:" + "0" * 64, expires_at="2099-01-01T00:00:00Z"),
+    ollama_model("a", 0, digest="sha256:" + "ab" * 32),
+    {"name": "a", "model": "a", "size": 1000, "expires_at": "2030-01-02T03:04:05Z"},
+    ollama_model("a", 394998579, details={"family": "koboldcpp"}, expires_at="2055-01-01T00:00:00Z"),
+], ids=["Lemonade", "LocalAI", "FastFlowLM", "KoboldCpp"])
+def test_of_an_imitation_only_the_names_are_passed_on(machine, ollama, entry):
+    ollama.routes = ollama_routes(entry)
+    with serve(machine.flag, ollama.flag) as server:
+        scrape = server.scrape()
+        assert scrape.labels("model_info")["model"] == "a"
+        for metric in "claimed_bytes", "claimed_gpu_bytes", "claimed_host_bytes", "expiry_timestamp_seconds":
+            assert scrape.get(f"model_{metric}") is None
+        ollama.routes = ollama_routes()
+        for scrape in scrape, server.scrape():
+            assert not scrape.labels("server_info").get("version")
+    assert {request.path for request in ollama.requests} == {"/api/ps"}
 
 
 def test_brackets_in_text_count_towards_no_limit(machine, ollama):

@@ -47,6 +47,19 @@ def test_metrics_follow_a_model(machine, tmp_path):
             assert (scrape.get("server_up"), scrape.get("server_models")) == (0, "unreachable")
 
 
+def test_100_scrapes_do_not_move_the_expiry(machine, tmp_path):
+    with run_ollama(tmp_path / "ollama") as ollama:
+        model = ollama.create("tiny")
+        ollama.load(model, keep_alive=600, num_ctx=512)
+        # The timer starts when the request is wound up, just after its reply.
+        time.sleep(0.5)
+        expiry = ollama.loaded()[model]["expires_at"]
+        with serve(machine.flag, f"--server=ollama={ollama.url}", "--scrape.timeout=10s") as exporter:
+            for _ in range(100):
+                assert exporter.scrape().get("model_info", model=model) == 1
+        assert ollama.loaded()[model]["expires_at"] == expiry
+
+
 def runner_of(weights):
     """The one process with this file's blob among its arguments."""
     blob = f"{weights.parent}/store/blobs/sha256-{hashlib.sha256(weights.read_bytes()).hexdigest()}".encode()

@@ -52,11 +52,17 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 class MockServer(http.server.ThreadingHTTPServer):
-    """A context manager. `routes` maps a path to a body, or to a function such as reply(...) or hang."""
+    """A context manager. `routes` maps a path to a body, or to a function such as reply(...) or hang.
 
-    def __init__(self, routes=None):
+    With `tls`, an ssl.SSLContext, it serves HTTPS.
+    """
+
+    def __init__(self, routes=None, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+            self.url = self.url.replace("http", "https")
         self.routes, self.fallback = dict(routes or {}), reply(status=404)
         self.requests, self.closing = [], threading.Event()
 
