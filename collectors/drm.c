@@ -2,6 +2,7 @@
 #include "collectors/base/clock.h"
 #include "collectors/base/text.h"
 #include "collectors/identity.h"
+#include "collectors/nvidia_nodes.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -141,6 +142,8 @@ const struct collector drm_collector = {
 		(const struct source[]){
 			{ list_cards, FILLS_HOST(cards, 1) },
 			{ list_pci_gpus, FILLS_HOST(pci_gpus, 1), .valid_ns = 10 * SECOND },
+			{ read_nvidia_nodes, FILLS_HOST(nvml.nodes, 1),
+			  .state_size = sizeof(struct nvidia_node_cache), .valid_ns = 10 * SECOND },
 			{ read_identity, FILLS_CARD(identity, 1),
 			  .state_size = sizeof(struct identity_cache) },
 			{ read_suspended, FILLS_CARD(suspended, 1) },

@@ -233,13 +233,18 @@ static void read_client(struct round *round, int pid, int fd)
 	struct client_record client = { .process = round->sweep->processes.count, .id = -1 };
 	const char *node = device_node(link.data);
 
-	/* It has been closed. NVIDIA's own nodes tell nothing in fdinfo. */
-	if (!node || after(node, "nvidia"))
+	if (!node) /* it has been closed */
 		return;
 	COPY(client.node, node);
 	client.node[strcspn(client.node, " /")] = '\0'; /* " (deleted)" follows once the card is unplugged */
-	if (would_wake(round, client.node)) {
+	/* NVIDIA's own nodes tell nothing in fdinfo. */
+	if (after(node, "nvidia")) {
+		COPY(client.driver, "nvidia");
+		client.state = unknown(REASON_UNSUPPORTED);
+	} else if (would_wake(round, client.node)) {
 		client.state = unknown(REASON_SUSPENDED);
+	}
+	if (is_unknown(client.state)) {
 		*PUSH(round->arena, round->sweep->clients) = client;
 		return;
 	}

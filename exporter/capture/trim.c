@@ -94,6 +94,11 @@ static void trim_vulkan(struct trimmer *trimmer, const struct note *note, struct
 	keep_items(trimmer, note, is_heap_line, out);
 }
 
+static void trim_nvidia(struct trimmer *trimmer, const struct note *note, struct buffer *out)
+{
+	keep_lines(note->data, (const char *[]){ "Device Minor:", NULL }, out);
+}
+
 static bool has_pci_id(const struct registry *registry, const char *start)
 {
 	FOR_EACH (card, registry->cards.list)
@@ -135,6 +140,7 @@ static const struct rule {
 	{ NOTE_READ, "servers/*", trim_reply },
 	{ NOTE_READ, "proc/cmdline", trim_boot_line },
 	{ NOTE_READ, "proc/self/mountinfo", trim_mounts },
+	{ NOTE_READ, "proc/driver/nvidia/*", trim_nvidia },
 	{ NOTE_LIST, "proc/.", trim_pids },
 	{ NOTE_READ, "sys/*/properties", trim_serials },
 	{ NOTE_READ, "sys/*/uevent", trim_serials },

@@ -1,5 +1,6 @@
 /* Which cards are GPUs, and which regions of memory each has. */
 #include "exporter/model/build.h"
+#include "exporter/model/nvidia.h"
 
 static int by_address(const void *a, const void *b)
 {
@@ -60,15 +61,23 @@ static void add_amdgpu_regions(struct build *build, struct device *device, const
 static void add_regions(struct build *build, struct device *device, const struct origin *origin)
 {
 	struct reading unsupported = unknown(REASON_UNSUPPORTED);
-	bool nvidia = equal(device->driver, "nvidia"), partition = after(device->address, "amdgpu_xcp");
+	bool partition = after(device->address, "amdgpu_xcp");
 
 	if (equal(device->driver, "amdgpu")) {
 		add_amdgpu_regions(build, device, origin->card);
 		return;
 	}
-	if (!nvidia && !partition)
+	if (is_nvidia(device)) {
+		struct nvml_gpu gpu = nvml_gpu_of(build, device);
+
+		add_region(build, device, REGION_VRAM, gpu.used, gpu.size);
+		if (gpu.used.reason == REASON_SUSPENDED) /* it may have no card to tell so */
+			device->suspended = known(1);
+		return;
+	}
+	if (!partition)
 		add_region(build, device, REGION_GTT, unsupported, unsupported);
-	if (nvidia || partition || device->kind == KIND_DISCRETE)
+	if (partition || device->kind == KIND_DISCRETE)
 		add_region(build, device, REGION_VRAM, unsupported, unsupported);
 }
 

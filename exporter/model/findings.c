@@ -5,7 +5,7 @@
 
 static void (*const host_checks[])(struct build *) = {
 	check_boot_parameters, check_kfd_node, check_memory_limits, check_quotas, check_swap,
-	check_models,	       check_sight,    check_unasked,
+	check_models,	       check_sight,    check_unasked,	    check_nvml,
 };
 
 static void (*const device_checks[])(struct build *, const struct device *) = {

@@ -28,6 +28,7 @@ const struct boot_parameter *find_parameter(const struct build *build, const cha
 
 /* findings_access.c */
 void check_driver(struct build *build, const struct device *device);
+void check_nvml(struct build *build);
 void check_host_icd(struct build *build, const struct device *device);
 void check_container_icds(struct build *build, const struct device *device);
 void check_local_heap(struct build *build, const struct device *device);

@@ -1,5 +1,6 @@
 /* Whether a program can reach the GPU: its drivers and its device nodes. */
 #include "exporter/model/findings.h"
+#include "exporter/model/nvidia.h"
 
 #define FIRST_RENDER_MINOR 128
 
@@ -16,11 +17,22 @@ void check_driver(struct build *build, const struct device *device)
 					 "command line for nomodeset. A new GPU may need a newer kernel." });
 }
 
+void check_nvml(struct build *build)
+{
+	FOR_EACH (device, build->snapshot->devices)
+		if (is_nvidia(device) && nvml_is_off(build))
+			report(build,
+			       (struct finding){ "nvml_off", .level = FINDING_INFO,
+						 .evidence = "NVIDIA's driver tells VRAM use only through "
+							     "its library, NVML, which is off.",
+						 .remedy = "For NVIDIA's figures add --collector.nvml, which "
+							   "opens the GPU." });
+}
+
 static const char *icd_package(const struct device *device)
 {
-	return equal(device->driver, "nvidia")
-		       ? "the Vulkan part of NVIDIA's driver (nvidia-vulkan-icd on Debian)"
-		       : "Mesa's Vulkan drivers (mesa-vulkan-drivers on Debian, Ubuntu and Fedora)";
+	return is_nvidia(device) ? "the Vulkan part of NVIDIA's driver (nvidia-vulkan-icd on Debian)"
+				 : "Mesa's Vulkan drivers (mesa-vulkan-drivers on Debian, Ubuntu and Fedora)";
 }
 
 static bool is_measured(const struct heap *heap)
@@ -86,7 +98,7 @@ void check_container_icds(struct build *build, const struct device *device)
 		bool computes, serves;
 	} *containers = NULL;
 
-	if (!is_known(device->state) || equal(device->driver, "nvidia") || !sees_rocm(build, device))
+	if (!is_known(device->state) || is_nvidia(device) || !sees_rocm(build, device))
 		return;
 	FOR_EACH (process, sweep->processes) {
 		const struct holder *holder = &build->holders[process - sweep->processes.at];

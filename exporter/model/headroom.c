@@ -1,5 +1,6 @@
 /* How much more each region can take, and which limit on GTT binds. */
 #include "exporter/model/build.h"
+#include "exporter/model/nvidia.h"
 
 /* A device that could not be identified may be one of amdgpu's. */
 static struct reading amdgpu_gtt_used(const struct snapshot *snapshot)
@@ -61,6 +62,8 @@ void build_headroom(struct build *build)
 		FOR_EACH (region, device->regions) {
 			if (region->region == REGION_GTT)
 				region->headroom = gtt_headroom(build, device, region, ttm_room);
+			else if (is_nvidia(device) && !nvml_is_off(build)) /* what it reserves is no room */
+				region->headroom = nvml_gpu_of(build, device).free;
 			else if (region->region == REGION_VRAM && is_true(device->suspended))
 				region->headroom = unknown(REASON_SUSPENDED); /* it has evicted what its
 										 holders will bring back */

@@ -1,5 +1,6 @@
 /* From descriptors to what each process holds, with each client counted once. */
 #include "exporter/model/build.h"
+#include "exporter/model/nvidia.h"
 
 #include <stdlib.h>
 
@@ -108,11 +109,40 @@ static void hold_client(struct build *build, const struct descriptor *descriptor
 	enum region own = device && is_amdgpu(device) && device->kind == KIND_INTEGRATED ? REGION_CARVEOUT
 											 : REGION_VRAM;
 
+	if (device && is_nvidia(device)) /* NVML's figure has it all */
+		return;
 	hold(build, descriptor->holder,
 	     (struct use){ descriptor->address, REGION_GTT, client->system.resident, client->system.shared,
 			   client->in_shmem });
 	hold(build, descriptor->holder,
 	     (struct use){ descriptor->address, own, client->device.resident, client->device.shared });
+}
+
+/* Where NVML's list is whole, a process that only has the GPU open, as we do ourselves, is no holder. */
+static void hold_nvidia(struct build *build, struct holder *holder, const struct device *device,
+			bool has_open)
+{
+	struct nvml_gpu gpu = nvml_gpu_of(build, device);
+	struct reading bytes = INAPPLICABLE;
+
+	if (is_unknown(gpu.listed) && has_open)
+		bytes = gpu.listed;
+	else if (is_unknown(gpu.listed) && is_unknown(holder->process->descriptors))
+		bytes = holder->process->descriptors;
+	FOR_EACH (use, gpu.uses)
+		if (use->pid == holder->process->pid)
+			bytes = use->bytes;
+	hold(build, holder, (struct use){ device->address, REGION_VRAM, bytes });
+}
+
+/* A /dev/nvidiaN may be of a GPU that is not listed. */
+static void hold_stray_node(struct build *build, const struct descriptor *descriptor)
+{
+	FOR_EACH (device, build->snapshot->devices)
+		if (may_be_node_of(build, descriptor->client, device))
+			return;
+	hold(build, descriptor->holder,
+	     (struct use){ descriptor->address, REGION_VRAM, descriptor->client->state });
 }
 
 /* What the descriptors of one process, which follow each other, leave untold of a device. */
@@ -122,16 +152,20 @@ static void fill_gaps(struct build *build, struct holder *holder, const struct d
 	FOR_EACH (device, build->snapshot->devices) {
 		struct reading why = is_unknown(holder->process->descriptors) ? holder->process->descriptors
 									      : INAPPLICABLE;
-		bool told = false;
+		bool told = false, has_open = false;
 
 		for (size_t i = 0; i < count; i++) {
+			has_open |= descriptors[i].device == device ||
+				    may_be_node_of(build, descriptors[i].client, device);
 			if (descriptors[i].device != device)
 				continue;
 			told |= is_known(descriptors[i].client->state);
 			if (is_unknown(descriptors[i].client->state))
 				why = descriptors[i].client->state;
 		}
-		if (told)
+		if (is_nvidia(device))
+			hold_nvidia(build, holder, device, has_open);
+		else if (told)
 			hold_unknown(build, holder, device, why, REGION_COUNT);
 		else
 			hold_without_fdinfo(build, holder, device, why);
@@ -177,7 +211,10 @@ void build_holders(struct build *build)
 	}
 	SORT(descriptors, by_client_then_owner);
 	FOR_EACH (descriptor, descriptors)
-		if (*descriptor->address && (descriptor == descriptors.at || descriptor->client->id < 0 ||
-					     by_client(descriptor - 1, descriptor)))
+		if (after(descriptor->client->node, "nvidia"))
+			hold_stray_node(build, descriptor);
+		else if (*descriptor->address &&
+			 (descriptor == descriptors.at || descriptor->client->id < 0 ||
+			  by_client(descriptor - 1, descriptor)))
 			hold_client(build, descriptor);
 }

@@ -1,18 +1,23 @@
 /* What the holders account for, what nobody holds, and where the host's RAM has gone. */
 #include "exporter/model/build.h"
+#include "exporter/model/nvidia.h"
 
 static struct reading attributed(const struct build *build, const struct uses *all,
 				 const struct device *device, const struct device_region *region)
 {
+	struct nvml_gpu gpu = is_nvidia(device) ? nvml_gpu_of(build, device) : (struct nvml_gpu){ 0 };
 	struct reading sum = known(0);
 
-	/* Its clients do not go through DRM. */
-	if (equal(device->driver, "nvidia"))
-		return unknown(REASON_UNSUPPORTED);
+	if (is_unknown(gpu.listed))
+		return gpu.listed;
 	if (!is_known(build->registry->sweep.state))
 		return build->registry->sweep.state;
+	/* NVML may know of a process that the sweep has not found yet, whose memory is no leak. */
+	FOR_EACH (use, gpu.uses)
+		sum = reading_add(sum, use->bytes);
 	FOR_EACH (use, *all)
-		if (use->region == region->region && equal(use->device, device->address))
+		if (!is_nvidia(device) && use->region == region->region &&
+		    equal(use->device, device->address))
 			sum = use->bytes;
 	/* Old kernels do not say what is shared, and the counter is read a moment apart. */
 	return exceeds(sum, region->used) ? region->used : sum;

@@ -1,5 +1,6 @@
 /* ROCm's compute queues and the hardware slots that they share. */
 #include "exporter/model/build.h"
+#include "exporter/model/nvidia.h"
 
 /* The graphics core as major * 100 + minor. A target's first two parts are close enough for what follows. */
 static struct reading generation(const struct origin *origin)
@@ -54,6 +55,8 @@ void build_queues(struct build *build)
 		const struct origin *origin = origin_of(build, device);
 
 		device->max_sharers = max_sharers(registry, device, origin);
+		if (is_nvidia(device) && (!nvml_is_off(build) || applies(device->max_sharers)))
+			device->compute_processes = nvml_gpu_of(build, device).computing;
 		if (!is_amdgpu(device))
 			continue;
 		device->userptr_used = origin->card->userptr_used;

@@ -98,4 +98,7 @@ void describe_holders(struct document *doc, const struct snapshot *snapshot)
 		add_line(doc, TONE_QUIET, "%zu more, none larger; `status --json` and the page list all.",
 			 count - shown);
 	add_blindness(doc, &snapshot->sight);
+	FOR_EACH (finding, snapshot->findings)
+		if (equal(finding->check ?: "", "nvml_off") && has_text(finding->remedy))
+			add_line(doc, TONE_PLAIN, "%s", finding->remedy);
 }
