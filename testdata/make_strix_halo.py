@@ -4,7 +4,7 @@ import json
 import shutil
 
 from support import GIB, MIB, REPO
-from support.machine import USER_MANAGER, Machine
+from support.machine import USER_MANAGER, Machine, halo_metrics
 from support.mock_server import ollama_blob, ollama_model, ollama_show
 
 GTT_SIZE = 32892583936
@@ -21,6 +21,7 @@ machine.icd()
 
 gpu = machine.apu(card=1, gtt_total=GTT_SIZE, gtt_used=8074977280, vram_used=154 * MIB)
 gpu.write("product_name", "Radeon 8060S Graphics\n")
+gpu.write("gpu_metrics", halo_metrics())
 machine.kfd_node(gpu, pool=GTT_SIZE)
 machine.kfd_process(2417, gpu, compute=2, sdma=1, vram=7200 * MIB)
 

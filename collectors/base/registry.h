@@ -8,6 +8,7 @@
 
 #include "collectors/base/nvml_records.h"
 #include "collectors/base/records.h"
+#include "collectors/base/sensor_records.h"
 
 enum device_kind { KIND_UNKNOWN, KIND_INTEGRATED, KIND_DISCRETE };
 
@@ -33,6 +34,7 @@ struct card {
 	struct identity identity;
 	struct reading suspended;
 	struct card_setup setup;
+	struct sensors sensors;
 	struct reading gtt_size, gtt_used, vram_size, vram_used, visible_size, visible_used, userptr_used;
 };
 

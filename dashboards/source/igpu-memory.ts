@@ -244,6 +244,64 @@ const compute: Row = {
   ],
 };
 
+function throttling(): string {
+  const by = `${DEVICE}, cause`;
+  const growing = `rate(${gpus.series("gpumem_device_throttle_ticks_total")}[$__rate_interval]) > bool 0`;
+  return `${gpus.known("gpumem_device_throttled", by)} or max by (${by}) (${growing})`;
+}
+
+const sensors: Row = {
+  title: "Sensors",
+  panels: [
+    graph({
+      title: "Busy",
+      description: "Share of the time that an AMD GPU is busy. A card that sleeps, or is left to, has a gap.",
+      width: 8,
+      unit: "percentunit",
+      empty: "None reported",
+      lines: [{ query: gpus.known("gpumem_device_busy_ratio", DEVICE), legend: "{{device}}" }],
+    }),
+    graph({
+      title: "Power",
+      description: "On an APU this is the whole package, so a busy CPU leaves less of the limit for the GPU.",
+      width: 8,
+      unit: "watt",
+      empty: "None reported",
+      lines: [{ query: gpus.known("gpumem_device_power_watts", DEVICE), legend: "{{device}}" }],
+    }),
+    graph({
+      title: "Temperature",
+      description: "On an APU, edge is the graphics core.",
+      width: 8,
+      unit: "celsius",
+      empty: "None reported",
+      lines: [
+        {
+          query: gpus.known("gpumem_device_temperature_celsius", `${DEVICE}, sensor`),
+          legend: "{{sensor}} {{device}}",
+        },
+      ],
+    }),
+    graph({
+      title: "Clocks",
+      description: "Reading a prompt mostly follows the graphics clock, and generating the memory and fabric clocks.",
+      width: 12,
+      unit: "hertz",
+      empty: "None reported",
+      lines: [{ query: gpus.known("gpumem_device_clock_hertz", `${DEVICE}, clock`), legend: "{{clock}} {{device}}" }],
+    }),
+    graph({
+      title: "Throttling",
+      description: "A band for each limit that slows an APU. docs/sensors.md explains the causes.",
+      width: 12,
+      unit: "none",
+      stacked: true,
+      empty: "None reported",
+      lines: [{ query: throttling(), legend: "{{cause}} {{device}}" }],
+    }),
+  ],
+};
+
 function worstFirst(): string {
   const ranked = ["critical", "warning", "info"].map(
     (level, index) => `${machine.and(`level="${level}"`).series("gpumem_finding")} * ${index + 1}`,
@@ -297,5 +355,5 @@ export const igpuMemory = board({
     oneOf("instance", "Machine", 'gpumem_build_info{job="$job"}'),
     anyOf("device", "GPU", machine.series("gpumem_device_info")),
   ],
-  rows: [firstScreen, findings, regions, workloads, tenants, models, compute, unknowns],
+  rows: [firstScreen, findings, regions, workloads, tenants, models, compute, sensors, unknowns],
 });

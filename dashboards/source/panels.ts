@@ -10,7 +10,7 @@ import * as timeseries from "@grafana/grafana-foundation-sdk/timeseries";
 
 export const DATASOURCE = { type: "prometheus", uid: "${datasource}" };
 
-type Unit = "bytes" | "none" | "percentunit";
+type Unit = "bytes" | "celsius" | "hertz" | "none" | "percentunit" | "watt";
 type AnyPanel =
   | bargauge.PanelBuilder
   | stat.PanelBuilder
@@ -112,13 +112,13 @@ export function bars(spec: Frame & Series & { color: string }): bargauge.PanelBu
 /** Lines over time. A stack has its first line at the bottom. */
 export function graph(spec: Frame & { lines: Line[]; stacked?: boolean }): timeseries.PanelBuilder {
   const panel = framed(new timeseries.PanelBuilder(), spec)
-    .min(0)
     .spanNulls(false)
     .lineWidth(spec.stacked ? 1 : 2)
     .showPoints(common.VisibilityMode.Never)
     .colorScheme(new dashboard.FieldColorBuilder().mode(dashboard.FieldColorModeId.PaletteClassic))
     .tooltip(new common.VizTooltipOptionsBuilder().mode(common.TooltipDisplayMode.Multi))
     .legend(new common.VizLegendOptionsBuilder().showLegend(true).placement(common.LegendPlacement.Bottom));
+  if (spec.unit !== "celsius") panel.min(0);
   if (spec.stacked) {
     panel.fillOpacity(70).stacking(new common.StackingConfigBuilder().mode(common.StackingMode.Normal));
   }

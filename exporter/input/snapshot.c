@@ -56,6 +56,20 @@ static int read_unknown(struct parser in, const struct place *place, struct read
 	return error;
 }
 
+static int read_negative(struct parser in, const struct field *field, const struct place *place,
+			 int64_t *value)
+{
+	CLEANUP(reply_free) json_t *amount = json_real(-json_number_value(place->value));
+	struct place mirrored = *place;
+
+	mirrored.value = amount;
+
+	int error = input_number(&mirrored, field->decimals, value, in.failure);
+
+	*value = -*value;
+	return error;
+}
+
 static int read_reading(struct parser in, const struct field *field, const struct place *place,
 			struct reading *reading)
 {
@@ -64,6 +78,8 @@ static int read_reading(struct parser in, const struct field *field, const struc
 	if (!is_given(place))
 		return place->value ? read_unknown(in, place, reading) : 0;
 	*reading = known(json_is_true(place->value));
+	if (field->may_be_negative && json_number_value(place->value) < 0)
+		return read_negative(in, field, place, &reading->value);
 	return field->flag ? read_bool(in, place, &flag)
 			   : input_number(place, field->decimals, &reading->value, in.failure);
 }

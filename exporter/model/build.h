@@ -35,6 +35,7 @@ void build_host(struct build *build);
 void build_headroom(struct build *build);
 void build_heaps(struct build *build);
 void build_queues(struct build *build);
+void build_sensors(struct build *build);
 void build_holders(struct build *build);
 void build_attribution(struct build *build);
 void build_ledger(struct build *build);

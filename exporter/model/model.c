@@ -31,9 +31,9 @@ static void build_collectors(struct build *build)
 void model_build(const struct registry *registry, struct arena *arena, struct snapshot *snapshot)
 {
 	static void (*const steps[])(struct build *) = {
-		build_devices, build_host,	  build_headroom, build_heaps,	    build_queues,
-		build_holders, build_attribution, build_ledger,	  build_workloads,  build_servers,
-		build_tenants, build_findings,	  fold_workloads, build_collectors,
+		build_devices, build_host,    build_headroom,	 build_heaps,	 build_queues,
+		build_sensors, build_holders, build_attribution, build_ledger,	 build_workloads,
+		build_servers, build_tenants, build_findings,	 fold_workloads, build_collectors,
 	};
 	struct build build = { .registry = registry, .arena = arena, .snapshot = snapshot };
 

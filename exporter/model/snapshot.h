@@ -38,6 +38,17 @@ struct heap {
 	struct reading size, budget;
 };
 
+/* One sensor of a kind. One with no name stands for all of them, and tells why there are none. */
+struct gauge {
+	const char *name;
+	struct reading value;
+};
+
+struct gauges {
+	struct gauge *at;
+	size_t count;
+};
+
 struct device {
 	const char *address, *card, *render_node, *driver, *pci_id, *name, *arch;
 	enum device_kind kind;
@@ -53,6 +64,10 @@ struct device {
 	struct reading has_icd, has_kfd;
 	struct reading rocm_pool; /* its size when the driver loaded: the carve-out's, or the TTM limit */
 	struct reading userptr_used;
+	struct reading busy_percent, microwatts;
+	struct gauges temperatures; /* in thousandths of a degree Celsius */
+	struct gauges clocks;	    /* in hertz */
+	struct gauges throttled, throttle_ticks;
 };
 
 struct ledger_entry {

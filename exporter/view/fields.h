@@ -29,7 +29,8 @@ struct field {
 	const char *metric; /* less `gpumem_`. Its suffix gives its type: _total, _info, else a gauge */
 	const char *help; /* NULL if another row has the metric, and this one tells only why it is missing */
 	int decimals;	  /* the reading counts units of 10^-decimals */
-	bool flag;	  /* true or false in JSON */
+	bool may_be_negative;
+	bool flag; /* true or false in JSON */
 };
 
 /* Ends with the FIELD_END of the snapshot itself. */

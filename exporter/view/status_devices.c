@@ -2,6 +2,7 @@
 
 #include "collectors/base/text.h"
 #include "exporter/view/status.h"
+#include "exporter/view/status_sensors.h"
 
 static void add_identity(struct document *doc, const struct device *device)
 {
@@ -120,5 +121,6 @@ void describe_devices(struct document *doc, const struct snapshot *snapshot)
 		add_attribution(doc, device);
 		add_heaps(doc, snapshot, device);
 		add_queues(doc, device);
+		describe_sensors(doc, device);
 	}
 }

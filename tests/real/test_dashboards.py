@@ -125,6 +125,17 @@ def test_tenants_stand_beside_their_quotas(fleet):
     assert (used, quota) == ({"chat": 60 * GIB, "speech": 5 * GIB}, {"chat": 64 * GIB, "speech": 4 * GIB})
 
 
+def test_sensors_and_both_kinds_of_throttling(fleet):
+    assert shown(fleet, "Busy", "device", **on("halo")) == {APU: 0.87}
+    assert shown(fleet, "Power", "device", **on("halo")) == {APU: 84.3}
+    assert shown(fleet, "Temperature", "sensor", **on("halo")) == {"edge": 71.25, "soc": 64.5}
+    assert shown(fleet, "Clocks", "clock", **on("halo")) == {"graphics": 2750e6, "fabric": 2e9, "memory": 1e9}
+    # Counters that stand still are past throttling, however high they are.
+    assert list(shown(fleet, "Throttling", "cause", **on("halo")).values()) == [0] * 7
+    assert [cause for cause, active in shown(fleet, "Throttling", "cause", **on("both")).items()
+            if active] == ["power_fast"]
+
+
 def test_findings_come_worst_first(fleet):
     rows = list(shown(fleet, "What doctor finds", "level check subject", **on("halo")))
     assert set(rows[:2]) == {"warning limit_misses_gtt whisper", "warning tenant_over_quota speech"}

@@ -6,6 +6,7 @@ import json
 import mmap
 import os
 import shutil
+import struct
 from pathlib import Path
 
 from support import GIB, KIB, MIB
@@ -21,6 +22,21 @@ REGIONS = {"amdgpu": ("gtt", "vram"), "i915": ("system0", "local0"), "xe": ("gtt
 
 def container_id(name):
     return hashlib.sha256(name.encode()).hexdigest()
+
+
+def gpu_metrics(version, size, words=None, longs=None):
+    """A table as amdgpu makes it: all ones but for the 16-bit `words` and 32-bit `longs`, by offset."""
+    table = bytearray(struct.pack("<HBB", size, *version).ljust(size, b"\xff"))
+    for code, fields in ("<H", words), ("<I", longs):
+        for offset, value in (fields or {}).items():
+            struct.pack_into(code, table, offset, value)
+    return bytes(table)
+
+
+def halo_metrics(busy=87, ticks=(0, 5210, 340, 1275, 0, 0, 0)):
+    """Format 3.0: 71.25 and 64.5 degrees, 84.3 W, and graphics, fabric and memory at 2750, 2000, 1000 MHz."""
+    return gpu_metrics((3, 0), 264, {4: 7125, 6: 6450, 42: busy, 174: 2750, 182: 2000, 186: 1000},
+                       {112: 84300, **dict(zip(range(228, 256, 4), ticks))})
 
 
 class Folder:

@@ -14,6 +14,7 @@ static const struct {
 	{ "base", base_tests },
 	{ "files", files_tests },
 	{ "collectors", collector_tests },
+	{ "sensors", sensor_tests },
 	{ "cgroups", cgroup_tests },
 	{ "vulkan_dump", vulkan_dump_tests },
 	{ "config", config_tests },

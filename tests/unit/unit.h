@@ -38,6 +38,7 @@ struct run *tree_run(void);
 void base_tests(TCase *tests);
 void files_tests(TCase *tests);
 void collector_tests(TCase *tests);
+void sensor_tests(TCase *tests);
 void cgroup_tests(TCase *tests);
 void vulkan_dump_tests(TCase *tests);
 void config_tests(TCase *tests);

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from real.rigs.prometheus import run_prometheus
 from support import GIB, MIB, REPO
 from support.exporter import serve
-from support.machine import Machine
+from support.machine import Machine, gpu_metrics, halo_metrics
 from support.mock_server import MockServer, ollama_blob, ollama_model, ollama_routes
 
 JOB, OTHER_JOB = "monitoring/lab-hosts", "office"
@@ -18,6 +18,7 @@ DASHBOARDS = {path.stem: json.loads(path.read_text()) for path in REPO.glob("das
 
 def interpolate(text, **variables):
     """Fills in a dashboard's variables. Those not given are "All"."""
+    text = text.replace("$__rate_interval", "1m")
     return re.sub(r"\$(job|instance|device)\b", lambda found: variables.get(found[1], ".*"), text)
 
 
@@ -28,6 +29,7 @@ class Halo(Machine):
         super().__init__(path, total=124 * GIB)
         self.ollama = ollama
         self.gpu = self.apu(APU, gtt_total=96 * GIB, vram_total=512 * MIB, vram_used=128 * MIB)
+        self.gpu.write("gpu_metrics", halo_metrics())
         self.ttm_limit(100 * GIB)
         self.ttm_pool(2 * GIB)
         self.kfd_node(self.gpu)
@@ -71,7 +73,8 @@ def machines(folder, ollama):
     intel.meminfo(Shmem=4 * GIB)
 
     both = host("both", 30 * GIB)
-    both.apu(APU, gtt_total=32 * GIB, gtt_used=2 * GIB)
+    slowed = gpu_metrics((2, 1), 120, longs={108: 0b10})  # by the fast power limit
+    both.apu(APU, gtt_total=32 * GIB, gtt_used=2 * GIB).write("gpu_metrics", slowed)
     card = both.discrete(CARD, gtt_used=GIB, vram_total=24 * GIB, vram_used=6 * GIB)
     both.process(100, "blender").client(card, GIB, 5 * GIB)
 
@@ -102,6 +105,7 @@ def run_fleet(folder):
         ]} for job in (JOB, OTHER_JOB)]
         prometheus = stack.enter_context(run_prometheus(folder / "prometheus", "", scrape_configs=configs))
         prometheus.wait_for(f"count(gpumem_build_info) == {len(servers)}")
+        prometheus.wait_for("rate(gpumem_device_throttle_ticks_total[1m])")
         short_lived.close()
         prometheus.wait_for('up{instance="gone"} == 0')
         yield SimpleNamespace(prometheus=prometheus, targets=list(servers), halo=trees[JOB, "halo"])
