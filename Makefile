@@ -70,7 +70,9 @@ test-build: $(BUILD)/gpumem_exporter $(BUILD)/unit_tests
 test-real:
 	@$(NEED) build test real
 	@$(MAKE) $(PARALLEL) $(BUILD)/gpumem_exporter
-	$(WITH_PROGRAM) $(PYTHON) -m pytest tests/real $(ARGS)
+	$(WITH_PROGRAM) $(PYTHON) -m pytest tests/real --ignore=tests/real/servers $(ARGS)
+	PYTHONPATH=tests $(PYTHON) -m real.fetch
+	$(WITH_PROGRAM) scripts/isolated $(PYTHON) -m pytest tests/real/servers $(ARGS)
 
 bench:
 	@$(NEED) build bench

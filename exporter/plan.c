@@ -72,6 +72,15 @@ static struct group group_new(struct plan *plan, enum scope scope, struct subjec
 	return group;
 }
 
+/* The configured ones come first. */
+static const struct server_config *server_at(const struct plan *plan, size_t i)
+{
+	const struct config *config = &plan->settings->config;
+
+	return i < config->servers.count ? &config->servers.at[i]
+					 : &plan->discovery.at[i - config->servers.count]->config;
+}
+
 /* One with an empty key gets no jobs. Past the last, the key is NULL. */
 static struct subject subject_at(const struct plan *plan, enum scope scope, size_t i)
 {
@@ -89,11 +98,9 @@ static struct subject subject_at(const struct plan *plan, enum scope scope, size
 									      : "" };
 	if (scope == SCOPE_SERVER && i < config->servers.count)
 		return (struct subject){ config->servers.at[i].name, &config->servers.at[i] };
-	if (scope == SCOPE_SERVER && i - config->servers.count < plan->discovery.count) {
-		const struct server_config *found = &plan->discovery.at[i - config->servers.count]->config;
-
-		return (struct subject){ plan->discovery.at[i - config->servers.count]->key, found };
-	}
+	if (scope == SCOPE_SERVER && i - config->servers.count < plan->discovery.count)
+		return (struct subject){ plan->discovery.at[i - config->servers.count]->key,
+					 server_at(plan, i) };
 	return (struct subject){ NULL };
 }
 
@@ -201,7 +208,7 @@ static bool follow_servers(struct plan *plan, int64_t deadline_ns)
 	regroup(plan, SCOPE_SERVER, 0);
 	for (size_t i = 0; i < plan->groups[SCOPE_SERVER].count; i++)
 		for (struct job *job = plan->groups[SCOPE_SERVER].at[i].jobs; job; job = job->next)
-			if (subject_at(plan, SCOPE_SERVER, i).server->pid)
+			if (server_at(plan, i)->pid)
 				submit(plan, job, deadline_ns);
 	return plan->discovery.count;
 }
@@ -284,7 +291,7 @@ void plan_gather(const struct plan *plan, struct arena *arena, struct registry *
 	for (size_t i = 0; i < plan->groups[SCOPE_SERVER].count; i++) {
 		struct polled_server *server = PUSH(arena, registry->servers);
 
-		server->config = subject_at(plan, SCOPE_SERVER, i).server;
+		server->config = server_at(plan, i);
 		if (server->config->provenance == CONFIGURED || (plan->discovered && server->config->pid))
 			gather_group(plan, &plan->groups[SCOPE_SERVER].at[i], server, registry);
 		else /* it has gone or, without a sweep, may have */

@@ -17,6 +17,8 @@ OPENMETRICS = "application/openmetrics-text;version=1.0.0"
 SANITIZER_REPORT = re.compile(r"\w+Sanitizer|runtime error:")
 # Root reads a file whatever its mode. With no capabilities it obeys the owner's bits like anyone else.
 UNPRIVILEGED = ("setpriv", "--bounding-set=-all", "--inh-caps=-all") if os.geteuid() == 0 else ()
+# Through a descriptor, since the other user may not be able to enter the checkout. Needs root.
+AS_NOBODY = ("sh", "-c", 'exec setpriv --reuid=65534 --regid=65534 --clear-groups /proc/self/fd/3 "$@" 3<"$0"')
 
 
 def wait_for(probe, seconds=10):
