@@ -7,12 +7,14 @@
 #include "collectors/collectors.h"
 #include "exporter/capture/manifest.h"
 #include "exporter/commands/commands.h"
+#include "exporter/contention/result.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 #define DEFAULT_LISTEN_ADDRESS "127.0.0.1:10488"
 #define MAX_TIMEOUT_NS (3600 * SECOND)
+#define MAX_TOKENS 32768
 
 /* What a setter is given. */
 struct setting {
@@ -92,6 +94,36 @@ static int set_snapshot(struct setting setting)
 	return 0;
 }
 
+static int set_model(struct setting setting)
+{
+	if (!equal(clean_name(&setting.settings->arena, setting.value), setting.value))
+		return refuse(setting.failure, "a name must be printable UTF-8 of under %d bytes",
+			      NAME_MAX_BYTES);
+	*PUSH(&setting.settings->arena, setting.settings->contention.models) = setting.value;
+	return 0;
+}
+
+static int set_count(struct setting setting, int least, int most)
+{
+	struct reading count = parse_count(setting.value, "");
+
+	if (!is_known(count) || count.value < least || count.value > most)
+		return refuse(setting.failure, "'%s' is not a whole number from %d to %d", setting.value,
+			      least, most);
+	*(int64_t *)setting.member = count.value;
+	return 0;
+}
+
+static int set_tokens(struct setting setting)
+{
+	return set_count(setting, 2, MAX_TOKENS);
+}
+
+static int set_repeat(struct setting setting)
+{
+	return set_count(setting, 1, REPEAT_MAX);
+}
+
 #define AT(member) offsetof(struct settings, member)
 
 static const struct flag flags[] = {
@@ -101,7 +133,7 @@ static const struct flag flags[] = {
 	{ "reference", NULL, "Print the list of all metrics as Markdown", set_true, AT(reference),
 	  "metrics" },
 	{ "json", NULL, "Print what /api/v1/snapshot serves", set_true, AT(json), "status" },
-	{ "json", NULL, "Print JSON", set_true, AT(json), "fit, catalog, doctor" },
+	{ "json", NULL, "Print JSON", set_true, AT(json), "fit, catalog, doctor, contention" },
 	{ "size", "SIZE", "What the model needs, such as 20GiB", set_text, AT(question.size), "fit" },
 	{ "like", "WORKLOAD", "Take the need from what a running workload holds", set_text, AT(question.like),
 	  "fit" },
@@ -117,6 +149,18 @@ static const struct flag flags[] = {
 	{ "snapshot", "FILE|URL", "Ask of a saved or remote machine", set_snapshot, 0,
 	  "status, catalog, doctor" },
 	{ "watch", NULL, "Redraw until interrupted", set_true, AT(watch), "status" },
+	{ "model", "NAME", "The first tenant's model, then the second's if it differs", set_model, 0,
+	  "contention" },
+	{ "first", "NAME", "The server to time (default: the first one given)", set_text,
+	  AT(contention.first), "contention" },
+	{ "second", "NAME", "The server to keep busy (default: the next, or the same)", set_text,
+	  AT(contention.second), "contention" },
+	{ "tokens", "N", "Tokens to generate in each run (default 128)", set_tokens, AT(contention.tokens),
+	  "contention" },
+	{ "repeat", "N", "Runs alone, and again shared (default 3)", set_repeat, AT(contention.repeat),
+	  "contention" },
+	{ "timeout", "DURATION", "Deadline for each request (default 10m)", set_duration,
+	  AT(contention.timeout_ns), "contention" },
 	{ "server", "KIND=URL", "An inference server to ask; may be repeated", set_server },
 	{ "config.file", "FILE", "YAML configuration", set_text, AT(config_file) },
 	{ "scrape.timeout", "DURATION", "Deadline for one scrape (default 1s)", set_duration,
@@ -318,10 +362,12 @@ int options_parse(struct settings *settings, int argc, char *const *argv, struct
 {
 	int at = 1;
 
-	*settings = (struct settings){ .command = commands,
-				       .log_level = LEVEL_INFO,
-				       .timeout_ns = SECOND,
-				       .listen_address = DEFAULT_LISTEN_ADDRESS };
+	*settings =
+		(struct settings){ .command = commands,
+				   .log_level = LEVEL_INFO,
+				   .timeout_ns = SECOND,
+				   .contention = { .tokens = 128, .repeat = 3, .timeout_ns = 600 * SECOND },
+				   .listen_address = DEFAULT_LISTEN_ADDRESS };
 	add_switches(settings, collectors);
 	add_switches(settings, adapters);
 	if (at < argc && argv[at][0] != '-' && parse_command(settings, argv[at++], failure) < 0)

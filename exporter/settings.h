@@ -10,6 +10,12 @@ struct collector_switch {
 	enum choice choice;
 };
 
+struct contention_flags {
+	const char *first, *second; /* names of servers; NULL if not set */
+	LIST(const char *) models;
+	int64_t tokens, repeat, timeout_ns;
+};
+
 struct settings {
 	struct arena arena;
 	const struct command *command;
@@ -20,6 +26,7 @@ struct settings {
 	LIST(const char *) server_flags;
 	LIST(const char *) snapshots; /* files and URLs to ask in place of this machine */
 	struct fit_question question;
+	struct contention_flags contention;
 	enum log_level log_level;
 	int64_t timeout_ns;
 	const char *listen_address;

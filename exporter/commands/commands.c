@@ -9,6 +9,8 @@ const struct command commands[] = {
 	{ "catalog", "List the models of a file or a server that this machine can hold", catalog_command,
 	  .operand = "[FILE]" },
 	{ "doctor", "Find what is wrong with the set-up, and how to mend it", doctor_command },
+	{ "contention", "Measure what a second tenant costs the first; sends work and loads models",
+	  contention_command },
 	{ "capture", "Save what a scrape reads, for --replay on another machine", capture_command,
 	  .operand = "DIR" },
 	{ NULL },

@@ -25,4 +25,5 @@ int status_command(const struct settings *settings);
 int fit_command(const struct settings *settings);
 int catalog_command(const struct settings *settings);
 int doctor_command(const struct settings *settings);
+int contention_command(const struct settings *settings);
 int capture_command(const struct settings *settings);
