@@ -46,7 +46,7 @@ static struct reading identify(struct run *run, struct sensor_cache *cache)
 /* Uses only files that do not touch the card. An APU has no autosuspend, whatever power/control says. */
 static bool may_disturb(struct run *run, struct sensor_cache *cache)
 {
-	if (cache->identity.kind == KIND_INTEGRATED || run->options->roots.path[ROOT_REPLIES])
+	if (cache->identity.kind == KIND_INTEGRATED)
 		return true;
 
 	struct text control = read_file(run->files, KEPT, CARD_DEVICE "/power/control", run->card);
@@ -164,8 +164,13 @@ static void read_sensors(struct run *run, void *result)
 	struct sensors *sensors = result;
 
 	sensors->state = identify(run, cache);
-	if (is_known(sensors->state))
-		sensors->state = may_disturb(run, cache) ? check_awake(run) : unknown(REASON_SUSPENDED);
+	if (!is_known(sensors->state))
+		return;
+
+	/* A replay has no card to keep awake. */
+	bool wanted = may_disturb(run, cache) || run->options->roots.path[ROOT_REPLIES];
+
+	sensors->state = wanted ? check_awake(run) : unknown(REASON_SUSPENDED);
 	if (!is_known(sensors->state))
 		return;
 

@@ -55,7 +55,10 @@ START_TEST(a_table_decodes_only_at_its_own_size)
 		for (size_t version = 0; version < 20; version++) {
 			size_t format = version / 5, revision = version % 5, due = sizes[format][revision];
 
-			memcpy(table, (uint8_t[]){ size & 0xff, size >> 8, format, revision }, 4);
+			table[0] = size & 0xff;
+			table[1] = size >> 8;
+			table[2] = format;
+			table[3] = revision;
 			ck_assert_int_eq(gpu_metrics_decode(table, size).table.reason,
 					 size == due ? REASON_NONE
 					 : due	     ? REASON_MALFORMED
