@@ -55,29 +55,33 @@ static int find_server(const struct config *config, const char *name, struct con
 static const struct server_config *next_server(const struct settings *settings,
 					       const struct server_config *taken)
 {
-	size_t count = settings->config.servers.count;
+	size_t count = settings->config.servers.count, choices = settings->server_flags.count ?: count;
+	const struct server_config *earliest = &settings->config.servers.at[count - choices];
 
-	for (size_t i = count - (settings->server_flags.count ?: count); i < count; i++)
-		if (&settings->config.servers.at[i] != taken)
-			return &settings->config.servers.at[i];
-	return taken;
+	return taken && earliest == taken && choices > 1 ? earliest + 1 : earliest;
 }
 
-/* Only servers that somebody named are in the configuration, so a discovered one is never picked. */
+/* NULL if nothing is. Only servers that somebody named are in the configuration, never discovered ones. */
+static const char *wrong_with(const struct settings *settings)
+{
+	size_t models = settings->contention.models.count;
+
+	if (settings->replay)
+		return "contention sends work to live servers, so it cannot go with --replay";
+	if (!settings->config.servers.count)
+		return "name the servers with --server=KIND=URL or in the configuration; "
+		       "contention sends no work to a discovered one";
+	if (models < 1 || models > 2)
+		return "give --model twice, the first tenant's and then the second's, "
+		       "or once if both run the same";
+	return NULL;
+}
+
 static int pick_contenders(const struct settings *settings, struct contender *first, struct contender *second,
 			   struct failure *failure)
 {
 	const struct contention_flags *flags = &settings->contention;
 
-	if (settings->replay)
-		return refuse(failure,
-			      "contention sends work to live servers, so it cannot go with --replay");
-	if (!settings->config.servers.count)
-		return refuse(failure, "name the servers with --server=KIND=URL or in the configuration; "
-				       "contention sends no work to a discovered one");
-	if (flags->models.count < 1 || flags->models.count > 2)
-		return refuse(failure, "give --model twice, the first tenant's and then the second's, "
-				       "or once if both run the same");
 	if (find_server(&settings->config, flags->first, first, failure) < 0 ||
 	    find_server(&settings->config, flags->second, second, failure) < 0)
 		return -EINVAL;
@@ -100,9 +104,10 @@ int contention_command(const struct settings *settings)
 					 .tell = tell };
 	struct contention result = { 0 };
 	struct failure failure;
+	const char *wrong = wrong_with(settings);
 
-	if (pick_contenders(settings, &experiment.first, &experiment.second, &failure) < 0) {
-		log_error("%s", failure.text);
+	if (wrong || pick_contenders(settings, &experiment.first, &experiment.second, &failure) < 0) {
+		log_error("%s", wrong ?: failure.text);
 		return STATUS_USAGE;
 	}
 	experiment.scraper = sampler_scraper(settings);

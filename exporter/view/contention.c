@@ -93,7 +93,8 @@ static void add_overlap(struct document *doc, const struct phase *shared)
 		least = trial->overlap_percent.value < least ? (int)trial->overlap_percent.value : least;
 	}
 	if (!missed) {
-		add_line(doc, TONE_QUIET, "The second was generating for at least %d%% of each shared run.",
+		add_line(doc, TONE_QUIET,
+			 "The second was generating for %d%% of the time, in the run with least overlap.",
 			 least);
 		return;
 	}
