@@ -68,7 +68,7 @@ static const char *wrong_with(const struct settings *settings)
 
 	if (settings->replay)
 		return "contention sends work to live servers, so it cannot go with --replay";
-	if (!settings->config.servers.count)
+	if (!settings->config.servers.at)
 		return "name the servers with --server=KIND=URL or in the configuration; "
 		       "contention sends no work to a discovered one";
 	if (models < 1 || models > 2)
