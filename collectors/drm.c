@@ -46,6 +46,8 @@ static void list_cards(struct run *run, void *result)
 struct identity_cache {
 	struct identity identity;
 	char uevent[512];
+	int64_t changed_ns;
+	bool settled;
 };
 
 static int find_render_node(struct run *run, struct identity *identity)
@@ -71,18 +73,23 @@ static void read_identity(struct run *run, void *result)
 	if (changed) {
 		*identity = (struct identity){ .state = uevent.error ? unreadable(uevent.error) : known(1) };
 		COPY(cache->uevent, uevent.data);
+		cache->changed_ns = now_ns();
+		cache->settled = false;
 		identity_parse_uevent(uevent.data, identity);
 		if (!uevent.error && !identity->driver[0] && !line_after(uevent.data, "MODALIAS="))
 			identity->state = unknown(REASON_MALFORMED);
 	}
-	/* A driver that is still starting may add these a moment later. */
-	if (!identity->render_node[0] || identity->kind == KIND_UNKNOWN) {
+	/* A driver that is still starting may add these a moment later. Asking for ever could keep a card
+	 * awake. */
+	if (!cache->settled && (!identity->render_node[0] || identity->kind == KIND_UNKNOWN)) {
 		int error = find_render_node(run, identity);
 
 		if (error)
 			identity->state = unreadable(error);
 		snprintf(device, sizeof(device), CARD_DEVICE, run->card);
 		identity_read_kind(run, device, identity);
+		cache->settled =
+			run->files->roots->kernel[ROOT_SYS] && now_ns() - cache->changed_ns > 30 * SECOND;
 		if (changed && identity->render_node[0])
 			identity_read_name(run, device, identity);
 	}

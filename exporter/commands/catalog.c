@@ -39,7 +39,7 @@ static void add_server(struct catalog *catalog, const struct settings *settings,
 
 	FOR_EACH (configured, settings->config.servers)
 		if (equal(configured->name, server->name))
-			config.token_file = configured->token_file;
+			config = *configured;
 	if (collector_enabled(settings, OLLAMA))
 		reason = ollama_list_installed(&run, &installed);
 	if (reason != REASON_NONE)

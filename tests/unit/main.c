@@ -11,17 +11,10 @@ static const struct {
 	const char *name;
 	void (*add)(TCase *tests);
 } suites[] = {
-	{ "base", base_tests },
-	{ "files", files_tests },
-	{ "collectors", collector_tests },
-	{ "sensors", sensor_tests },
-	{ "cgroups", cgroup_tests },
-	{ "vulkan_dump", vulkan_dump_tests },
-	{ "config", config_tests },
-	{ "options", options_tests },
-	{ "negotiation", negotiation_tests },
-	{ "model", model_tests },
-	{ "fit", fit_tests },
+	{ "base", base_tests },	     { "files", files_tests },	   { "collectors", collector_tests },
+	{ "sensors", sensor_tests }, { "cgroups", cgroup_tests },  { "vulkan_dump", vulkan_dump_tests },
+	{ "config", config_tests },  { "options", options_tests }, { "negotiation", negotiation_tests },
+	{ "model", model_tests },    { "fit", fit_tests },	   { "discovery", discovery_tests },
 };
 
 struct arena scratch;
