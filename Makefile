@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 BUILD ?= build
 PYTHON ?= /usr/bin/python3
 
-PACKAGES := libmicrohttpd libcurl jansson yaml-0.1 libdeflate smartcols
+PACKAGES := libmicrohttpd libcurl jansson yaml-0.1 libdeflate smartcols libseccomp gnutls libcrypt
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Werror \
 	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-nonliteral
@@ -47,7 +47,7 @@ SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-s
 C_FILES = $(sort $(shell find collectors adapters exporter tests -name '*.[ch]'))
 SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' scripts .ci)
 
-.PHONY: run demo test test-build test-real bench lint format docs dashboards dashboard-preview lint-dashboards install clean
+.PHONY: run demo test test-build test-real test-deploy bench lint format docs dashboards dashboard-preview lint-dashboards install clean
 
 run demo:
 	@$(NEED) build
@@ -73,6 +73,11 @@ test-real:
 	$(WITH_PROGRAM) $(PYTHON) -m pytest tests/real --ignore=tests/real/servers $(ARGS)
 	PYTHONPATH=tests $(PYTHON) -m real.fetch
 	$(WITH_PROGRAM) scripts/isolated $(PYTHON) -m pytest tests/real/servers $(ARGS)
+
+test-deploy:
+	@$(NEED) build test real deploy
+	@$(MAKE) $(PARALLEL) $(BUILD)/gpumem_exporter
+	$(WITH_PROGRAM) $(PYTHON) -m pytest tests/deploy $(ARGS)
 
 bench:
 	@$(NEED) build bench

@@ -1,8 +1,8 @@
 #include "collectors/collectors.h"
 
 extern const struct collector drm_collector, amdgpu_collector, meminfo_collector, vmstat_collector,
-	pressure_collector, ttm_collector, kfd_collector, vulkaninfo_collector, fdinfo_collector,
-	cgroup_collector, nvml_collector, sensors_collector, setup_collector;
+	pressure_collector, ttm_collector, kfd_collector, vulkaninfo_collector, cgroup_collector,
+	nvml_collector, sensors_collector, setup_collector;
 
 /* Only a switch: the sweep does the reading. */
 static const struct collector discovery_collector = {

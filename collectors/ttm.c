@@ -1,6 +1,14 @@
 /* TTM, the kernel's allocator behind amdgpu and xe: its ceiling, and the freed pages that it keeps. */
+#include "collectors/ttm.h"
+
+#include "collectors/base/clock.h"
 #include "collectors/base/source.h"
 #include "collectors/base/text.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define RETRY_NS (10 * SECOND)
 
 static void read_limit(struct run *run, void *result)
 {
@@ -33,10 +41,49 @@ static struct reading pooled_pages(const char *text)
 	return applies(pages) ? pages : unknown(REASON_MALFORMED);
 }
 
-/* Its neighbours page_pool_shrink and tt_shrink free memory when they are read. Never open those. */
+/* The pool's file, as the privileged side opened it for us. */
+struct loan {
+	bool held;
+	int fd; /* or -errno, until `retry_ns` */
+	int64_t retry_ns;
+};
+
+static void give_back(void *state)
+{
+	struct loan *loan = state;
+
+	if (loan->held)
+		close(loan->fd);
+	*loan = (struct loan){ 0 };
+}
+
+static struct text read_pool_file(struct run *run, struct loan *loan)
+{
+	bool live = run->files->roots->kernel[ROOT_SYS];
+
+	if (!loan->held && (!live || now_ns() >= loan->retry_ns)) {
+		struct text own = read_file(run->files, ROOT_SYS | FILE_KEEP, TTM_POOL_FILE);
+
+		if (own.error != EACCES || !run->options->privileged)
+			return own;
+		loan->fd = run->options->privileged->open_pool();
+		loan->held = loan->fd >= 0;
+		loan->retry_ns = now_ns() + RETRY_NS;
+	}
+	if (!loan->held)
+		return (struct text){ .error = -loan->fd };
+
+	struct text text = read_descriptor(run->files, loan->fd);
+
+	/* A tree's file may be replaced under us. */
+	if (text.error || !live)
+		give_back(loan);
+	return text;
+}
+
 static void read_pool(struct run *run, void *result)
 {
-	struct text text = read_file(run->files, ROOT_SYS, "kernel/debug/ttm/page_pool");
+	struct text text = read_pool_file(run, run->state);
 
 	*(struct reading *)result =
 		text.error ? unreadable(text.error)
@@ -49,7 +96,8 @@ const struct collector ttm_collector = {
 	.sources =
 		(const struct source[]){
 			{ read_limit, FILLS_HOST(ttm_limit, 1) },
-			{ read_pool, FILLS_HOST(ttm_pool, 1) },
+			{ read_pool, FILLS_HOST(ttm_pool, 1), .state_size = sizeof(struct loan),
+			  .release = give_back },
 			{ 0 },
 		},
 };

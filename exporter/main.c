@@ -1,5 +1,6 @@
 #include "exporter/commands/commands.h"
 #include "exporter/options.h"
+#include "exporter/privileges/privileges.h"
 #include "exporter/workers.h"
 
 #include <errno.h>
@@ -39,7 +40,13 @@ static int run(struct settings *settings)
 		log_error("cannot open the folders to read: %s", strerror(-error));
 		return STATUS_NO;
 	}
-	return settings->command->run(settings);
+	if (!settings->command->keeps_running)
+		return settings->command->run(settings);
+
+	int status = privileges_split(settings) ?: settings->command->run(settings);
+
+	privileges_stop();
+	return status;
 }
 
 int main(int argc, char **argv)

@@ -129,6 +129,10 @@ static int set_repeat(struct setting setting)
 static const struct flag flags[] = {
 	{ "web.listen-address", "HOST:PORT", "Where to listen (default " DEFAULT_LISTEN_ADDRESS ")", set_text,
 	  AT(listen_address), "serve" },
+	{ "web.config.file", "FILE", "TLS and passwords, in the Prometheus exporter-toolkit's format",
+	  set_text, AT(web_config_file), "serve" },
+	{ "user", "NAME", "Whom to serve as when started as root (default nobody)", set_text, AT(user),
+	  "serve" },
 	{ "output", "FILE", "Replace FILE atomically instead of printing", set_text, AT(output), "metrics" },
 	{ "reference", NULL, "Print the list of all metrics as Markdown", set_true, AT(reference),
 	  "metrics" },

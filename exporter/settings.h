@@ -30,6 +30,7 @@ struct settings {
 	enum log_level log_level;
 	int64_t timeout_ns;
 	const char *listen_address;
+	const char *user, *web_config_file;		     /* NULL if not set */
 	const char *config_file, *replay, *output, *operand; /* NULL if not set */
 	bool json, all, watch, reference, help, version;
 };

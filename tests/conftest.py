@@ -6,6 +6,14 @@ from support.machine import Machine
 from support.mock_server import MockServer, ollama_routes
 
 
+@pytest.fixture(autouse=True)
+def open_to_others(tmp_path, tmp_path_factory):
+    """Started as root, the exporter serves as another user, who must be able to get at a test's files."""
+    base = tmp_path_factory.getbasetemp()
+    for folder in tmp_path, base, *(parent for parent in base.parents if parent.name.startswith("pytest-")):
+        folder.chmod(0o755)
+
+
 @pytest.fixture
 def machine(tmp_path):
     """A host with RAM and no GPU yet."""

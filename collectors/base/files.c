@@ -228,6 +228,15 @@ struct text read_file(struct reader *reader, unsigned how, const char *format, .
 	return read_text(reader, how, path);
 }
 
+struct text read_descriptor(struct reader *reader, int fd)
+{
+	int error = read_contents(reader, 0, fd, true);
+
+	if (error)
+		buffer_clear(&reader->scratch);
+	return (struct text){ buffer_text(&reader->scratch), reader->scratch.size, error };
+}
+
 struct reading text_count(struct text text)
 {
 	if (text.error)

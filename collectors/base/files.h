@@ -47,6 +47,7 @@ struct names {
 
 struct text read_file(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
 struct reading read_count(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
+struct text read_descriptor(struct reader *reader, int fd); /* from its start */
 struct text read_link(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
 bool path_exists(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
 

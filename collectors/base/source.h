@@ -4,12 +4,19 @@
 #include "collectors/base/files.h"
 #include "collectors/base/registry.h"
 
+/* How a process without privileges gets what takes them. */
+struct privileged {
+	void (*sweep)(struct arena *arena, struct sweep *sweep);
+	int (*open_pool)(void); /* TTM's file, or -errno */
+};
+
 /* What the command line tells the collectors. */
 struct source_options {
 	struct roots roots;
 	int64_t page_bytes;
 	const char *vulkaninfo_file;
-	bool one_shot;	 /* there will be no later scrape to pick up slow work */
+	const struct privileged *privileged; /* NULL to read with what we have */
+	bool one_shot;			     /* there will be no later scrape to pick up slow work */
 	bool as_service; /* our user is a service account, which need not be able to open a GPU */
 };
 

@@ -232,6 +232,10 @@ static void read_sweep(struct run *run, void *result)
 	struct sweep *sweep = result;
 	int64_t now = now_ns();
 
+	if (run->options->privileged) {
+		run->options->privileged->sweep(run->arena, sweep);
+		return;
+	}
 	if (!run->options->roots.kernel[ROOT_PROC] || sweeper->error || !sweeper->searched_ns ||
 	    now - sweeper->searched_ns >= SEARCH_NS)
 		search(run, sweeper, now);

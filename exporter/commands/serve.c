@@ -1,5 +1,6 @@
 #include "exporter/commands/commands.h"
 #include "exporter/http/loop.h"
+#include "exporter/privileges/privileges.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -41,6 +42,12 @@ int serve_command(const struct settings *settings)
 		log_error("cannot listen on '%s': %s", settings->listen_address, failure.text);
 		return error == -EINVAL ? STATUS_USAGE : STATUS_NO;
 	}
+
+	/* After the bind, which may need them for a low port. */
+	int dropped = privileges_drop(settings);
+
+	if (dropped != STATUS_YES)
+		return dropped;
 
 	int stop_fd = open_stop_signals();
 

@@ -1,6 +1,7 @@
 #include "exporter/http/loop.h"
 
 #include "exporter/http/requests.h"
+#include "exporter/notify.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -93,6 +94,7 @@ int http_serve(const struct listener *listener, struct scraper *scraper, int64_t
 		return -EIO;
 	}
 	log_info("listening on http://%s", listener->name);
+	notify_ready();
 
 	int error = run_loop(daemon, &service, stop_fd);
 

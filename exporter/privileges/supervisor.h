@@ -1,0 +1,7 @@
+/* The two privileged processes. Each ends when the listener closes its socket. */
+#pragma once
+
+#include "collectors/base/source.h"
+
+_Noreturn void run_supervisor(int control, const struct source_options *options);
+_Noreturn void run_reader(int socket, const struct source_options *options);
