@@ -271,7 +271,7 @@ groups:
             reason!~"unsupported|disabled|suspended|no_device"}
           or gpumem_unknown{
             metric=~"gpumem_(device_(attributed_bytes|queues|queue_slots)|ttm_pool_bytes)",
-            reason=~"timeout|malformed|implausible"}
+            reason=~"timeout|unreachable|malformed|implausible"}
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -19,6 +19,7 @@ def libraries(tmp_path_factory):
     """The stand-in's folder, by the version of its calls."""
     folders = {level: tmp_path_factory.mktemp("nvml") for level in (1, 2, 3)}
     for level, folder in folders.items():
+        folder.chmod(0o755)  # for the user that root serves as
         subprocess.run(["cc", "-shared", "-fPIC", f"-DLEVEL={level}", "-I", REPO, "-o", folder / "libnvidia-ml.so.1",
                         REPO / "tests/support/nvml_stand_in.c"], check=True)
     return folders
@@ -33,7 +34,7 @@ class Driver:
 
     def __init__(self, machine, library):
         self.machine, self.lines = machine, []
-        self.log = machine.write("nvml.log", "")
+        self.log = machine.write("nvml.log", "", 0o666)
         self.env = {"LD_LIBRARY_PATH": str(library), "NVML_SCRIPT": str(self.set()), "NVML_LOG": str(self.log)}
 
     def set(self, *faults):

@@ -89,6 +89,7 @@ def test_without_a_probe_an_apus_heaps_are_derived(machine, stand_in):
 def test_the_probe_runs_in_the_background_once(machine, stand_in):
     machine.apu()
     env, start = stand_in("while [ ! -e go ] && [ -e dump ]; do sleep 0.02; done; cat dump"), int(time.time())
+    stand_in.folder.path.chmod(0o777)  # for the user that root serves as
     with serve(machine.flag, "--collector.vulkaninfo", env=env) as server:
         waiting = server.scrape()
         stand_in.folder.write("go", "")

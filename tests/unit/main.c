@@ -11,10 +11,11 @@ static const struct {
 	const char *name;
 	void (*add)(TCase *tests);
 } suites[] = {
-	{ "base", base_tests },	     { "files", files_tests },	   { "collectors", collector_tests },
-	{ "sensors", sensor_tests }, { "cgroups", cgroup_tests },  { "vulkan_dump", vulkan_dump_tests },
-	{ "config", config_tests },  { "options", options_tests }, { "negotiation", negotiation_tests },
-	{ "model", model_tests },    { "fit", fit_tests },	   { "discovery", discovery_tests },
+	{ "base", base_tests },		  { "files", files_tests },	{ "collectors", collector_tests },
+	{ "sensors", sensor_tests },	  { "cgroups", cgroup_tests },	{ "vulkan_dump", vulkan_dump_tests },
+	{ "config", config_tests },	  { "options", options_tests }, { "negotiation", negotiation_tests },
+	{ "model", model_tests },	  { "fit", fit_tests },		{ "privileges", privileges_tests },
+	{ "discovery", discovery_tests },
 };
 
 struct arena scratch;

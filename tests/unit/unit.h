@@ -46,4 +46,5 @@ void options_tests(TCase *tests);
 void negotiation_tests(TCase *tests);
 void model_tests(TCase *tests);
 void fit_tests(TCase *tests);
+void privileges_tests(TCase *tests);
 void discovery_tests(TCase *tests);

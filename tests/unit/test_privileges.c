@@ -1,0 +1,79 @@
+#include "exporter/privileges/channel.h"
+#include "exporter/privileges/confine.h"
+#include "tests/unit/unit.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int exit_status(pid_t child)
+{
+	int status;
+
+	ck_assert_int_eq(waitpid(child, &status, 0), child);
+	ck_assert(WIFEXITED(status));
+	return WEXITSTATUS(status);
+}
+
+static bool refused(int result)
+{
+	return result < 0 && errno == EPERM;
+}
+
+START_TEST(a_confined_process_can_only_read)
+{
+	put("file", "text");
+
+	pid_t child = fork();
+
+	if (child == 0) {
+		bool held[] = { confine() == 0,
+				open("file", O_RDONLY) >= 0,
+				refused(open("file", O_WRONLY)),
+				refused(open("new", O_RDONLY | O_CREAT, 0600)),
+				refused(socket(AF_INET, SOCK_STREAM, 0)),
+				refused(socket(AF_UNIX, SOCK_STREAM, 0)),
+				refused(kill(getpid(), 0)),
+				refused(execl("/bin/false", "false", NULL)) };
+
+		for (size_t i = 0; i < COUNT(held); i++)
+			if (!held[i])
+				_exit(10 + (int)i);
+		_exit(0);
+	}
+	ck_assert_int_eq(exit_status(child), 0);
+}
+
+START_TEST(a_sweep_larger_than_the_socket_arrives_whole_and_half_a_sweep_does_not)
+{
+	struct sweep sent = { .state = known(1), .hidden = 7 }, received;
+	int ends[2];
+
+	for (int pid = 1; pid <= 5000; pid++) {
+		PUSH(&scratch, sent.processes)->pid = pid;
+		COPY(PUSH(&scratch, sent.cgroups)->name, arena_printf(&scratch, "unit-%d", pid));
+	}
+	ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+
+	pid_t child = fork();
+
+	if (child == 0)
+		_exit(send_sweep(ends[1], &sent) || write(ends[1], &sent, sizeof(sent)) < 0);
+	close(ends[1]);
+	ck_assert_int_eq(receive_sweep(ends[0], &scratch, &received), 0);
+	ck_assert_int_eq(received.hidden, 7);
+	ck_assert_uint_eq(received.clients.count, 0);
+	ck_assert_int_eq(received.processes.at[4999].pid, 5000);
+	ck_assert_str_eq(received.cgroups.at[4999].name, "unit-5000");
+	ck_assert_int_eq(receive_sweep(ends[0], &scratch, &received), -EPIPE);
+	ck_assert_int_eq(exit_status(child), 0);
+}
+
+void privileges_tests(TCase *tests)
+{
+	tcase_add_test(tests, a_confined_process_can_only_read);
+	tcase_add_test(tests, a_sweep_larger_than_the_socket_arrives_whole_and_half_a_sweep_does_not);
+}
