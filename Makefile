@@ -1,5 +1,11 @@
 VERSION := 0.1.0
 PREFIX ?= /usr/local
+BINDIR = $(PREFIX)/bin
+DATADIR = $(PREFIX)/share/gpumem_exporter
+DOCDIR = $(PREFIX)/share/doc/gpumem_exporter
+UNITDIR = $(PREFIX)/lib/systemd/system
+ZSHDIR = $(PREFIX)/share/zsh/site-functions
+SYSCONFDIR = $(if $(filter /usr /usr/local,$(PREFIX)),,$(PREFIX))/etc
 BUILD ?= build
 PYTHON ?= /usr/bin/python3
 
@@ -7,7 +13,7 @@ PACKAGES := libmicrohttpd libcurl jansson yaml-0.1 libdeflate smartcols libsecco
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Werror \
 	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-nonliteral
-COMPILE = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. -pthread \
+COMPILE = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DDATADIR='"$(DATADIR)"' -I. -pthread \
 	$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)
 LINK = -pthread -Wl,--as-needed -Wl,-z,relro,-z,now $(shell pkg-config --libs $(PACKAGES))
 
@@ -30,6 +36,12 @@ $(BUILD)/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# This file says where the installed demo is, so it follows PREFIX.
+$(BUILD)/exporter/view/status_devices.o: $(BUILD)/datadir
+$(BUILD)/datadir: libraries
+	@mkdir -p $(@D)
+	@echo '$(DATADIR)' | cmp -s - $@ || echo '$(DATADIR)' >$@
+
 .PHONY: libraries
 libraries:
 	@pkg-config --exists --print-errors $(PACKAGES) || \
@@ -45,9 +57,9 @@ NEED := scripts/install-packages
 WITH_PROGRAM = GPUMEM_EXPORTER=$(abspath $(BUILD))/gpumem_exporter
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 C_FILES = $(sort $(shell find collectors adapters exporter tests -name '*.[ch]'))
-SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' scripts .ci)
+SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' scripts .ci deploy) $(wildcard deploy/completion/*.bash)
 
-.PHONY: run demo test test-build test-real test-deploy bench lint format docs dashboards dashboard-preview lint-dashboards install clean
+.PHONY: run demo test test-unit test-build test-real test-deploy bench lint format docs dashboards dashboard-preview lint-dashboards install deb rpm clean
 
 run demo:
 	@$(NEED) build
@@ -63,9 +75,11 @@ test:
 	@$(MAKE) $(PARALLEL) test-build BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)'
 
 # Tests the one build in BUILD. Most end-to-end tests wait more than they compute, hence two to a core.
-test-build: $(BUILD)/gpumem_exporter $(BUILD)/unit_tests
-	$(BUILD)/unit_tests
+test-build: $(BUILD)/gpumem_exporter test-unit
 	$(WITH_PROGRAM) $(PYTHON) -m pytest -n $$((2 * $(JOBS))) tests/e2e $(ARGS)
+
+test-unit: $(BUILD)/unit_tests
+	$<
 
 test-real:
 	@$(NEED) build test real
@@ -75,7 +89,7 @@ test-real:
 	$(WITH_PROGRAM) scripts/isolated $(PYTHON) -m pytest tests/real/servers $(ARGS)
 
 test-deploy:
-	@$(NEED) build test real deploy
+	@$(NEED) build test real deb rpm deploy
 	@$(MAKE) $(PARALLEL) $(BUILD)/gpumem_exporter
 	$(WITH_PROGRAM) $(PYTHON) -m pytest tests/deploy $(ARGS)
 
@@ -121,10 +135,38 @@ dashboard-preview: dashboards dashboards/preview/node_modules/.package-lock.json
 	cd dashboards/preview && npm run --silent build
 	$(WITH_PROGRAM) PYTHONPATH=tests $(PYTHON) dashboards/preview/render.py
 
+FILL = sed $(foreach name,VERSION BINDIR DATADIR DOCDIR SYSCONFDIR,-e 's|@$(name)@|$($(name))|g')
+PUT = install -D -m 644
+# A configuration that is already there is its owner's.
+PUT_ONCE = [ -e "$(DESTDIR)$(SYSCONFDIR)/$(2)" ] || $(PUT) $(1) "$(DESTDIR)$(SYSCONFDIR)/$(2)"
+
+# The one list of installed files: the packages are made from it.
 install: $(BUILD)/gpumem_exporter
-	install -D -m 755 $< "$(DESTDIR)$(PREFIX)/bin/gpumem_exporter"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/gpumem_exporter" README.md LICENSE
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/gpumem_exporter/docs" docs/*.md
+	install -D -m 755 $< "$(DESTDIR)$(BINDIR)/gpumem_exporter"
+	$(PUT) -t "$(DESTDIR)$(DOCDIR)" README.md CHANGELOG.md LICENSE
+	$(PUT) -t "$(DESTDIR)$(DOCDIR)/docs" docs/*.md
+	$(PUT) -t "$(DESTDIR)$(DOCDIR)/docs/images" docs/images/*
+	deploy/man/from-help $< >$(BUILD)/help.1
+	$(FILL) -e '/^@HELP@$$/{r $(BUILD)/help.1' -e 'd}' deploy/man/gpumem_exporter.1.in >$(BUILD)/gpumem_exporter.1
+	$(PUT) -t "$(DESTDIR)$(PREFIX)/share/man/man1" $(BUILD)/gpumem_exporter.1
+	$(PUT) deploy/completion/*.bash "$(DESTDIR)$(PREFIX)/share/bash-completion/completions/gpumem_exporter"
+	$(PUT) deploy/completion/*.zsh "$(DESTDIR)$(ZSHDIR)/_gpumem_exporter"
+	$(PUT) -t "$(DESTDIR)$(PREFIX)/share/fish/vendor_completions.d" deploy/completion/*.fish
+	$(FILL) deploy/systemd/gpumem-exporter.service.in >$(BUILD)/gpumem-exporter.service
+	$(PUT) -t "$(DESTDIR)$(UNITDIR)" $(BUILD)/gpumem-exporter.service
+	rm $(addprefix $(BUILD)/,help.1 gpumem_exporter.1 gpumem-exporter.service)
+	$(call PUT_ONCE,deploy/config.yaml,gpumem_exporter/config.yaml)
+	$(call PUT_ONCE,deploy/systemd/default,default/gpumem-exporter)
+	$(PUT) -t "$(DESTDIR)$(DATADIR)/systemd" deploy/systemd/*.conf
+	$(PUT) -t "$(DESTDIR)$(DATADIR)/alerts" alerts/rules.yml alerts/alertmanager.yml
+	$(PUT) -t "$(DESTDIR)$(DATADIR)/dashboards" dashboards/grafana/*
+	rm -rf "$(DESTDIR)$(DATADIR)/demo"
+	cp -RP testdata/strix-halo "$(DESTDIR)$(DATADIR)/demo"
+	chmod -R u=rwX,go=rX "$(DESTDIR)$(DATADIR)/demo"
+
+deb rpm:
+	@$(NEED) build $@
+	scripts/package $@ $(VERSION) $(BUILD)
 
 clean:
 	rm -rf $(BUILD) gpumem_exporter

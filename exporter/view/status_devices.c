@@ -108,7 +108,9 @@ static void add_no_devices(struct document *doc, struct reading state)
 		return;
 	}
 	add_line(doc, TONE_WARN, "No GPU was found on this machine.");
-	add_line(doc, TONE_PLAIN, "To see a made-up one, run `make demo` in the source folder.");
+	add_line(doc, TONE_PLAIN,
+		 "To see a made-up one, run `make demo` in the source folder, or once installed:");
+	add_line(doc, TONE_PLAIN, "gpumem_exporter status --replay %s/demo", DATADIR);
 }
 
 void describe_devices(struct document *doc, const struct snapshot *snapshot)
