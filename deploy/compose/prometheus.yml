@@ -1,0 +1,9 @@
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+rule_files: [rules.yml]
+alerting:
+  alertmanagers: [{static_configs: [{targets: ["127.0.0.1:9093"]}]}]
+scrape_configs:
+  - job_name: gpumem
+    static_configs: [{targets: ["127.0.0.1:10488"]}]
