@@ -57,7 +57,8 @@ NEED := scripts/install-packages
 WITH_PROGRAM = GPUMEM_EXPORTER=$(abspath $(BUILD))/gpumem_exporter
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 C_FILES = $(sort $(shell find collectors adapters exporter tests -name '*.[ch]'))
-SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' scripts .ci deploy) $(wildcard deploy/completion/*.bash)
+SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' scripts .ci deploy) \
+	$(wildcard tests/deploy/*/init deploy/completion/*.bash)
 
 .PHONY: run demo test test-unit test-build test-real test-deploy bench lint format docs dashboards dashboard-preview lint-dashboards install deb rpm clean
 

@@ -7,7 +7,7 @@ import urllib.request
 
 import pytest
 
-from debian_root import debian_root
+from deploy.debian_root import debian_root
 from support import REPO
 from support.exporter import wait_for
 from support.scrape import Scrape
@@ -78,5 +78,5 @@ def test_make_test_passes(debian):
 @pytest.mark.parametrize("debian", ["trixie"], indirect=True)
 def test_debian_13_builds_the_package_and_passes_the_unit_tests(debian):
     assert re.search(r"^100%: Checks: [1-9]", debian.run("make deb"), re.MULTILINE)
-    contents = debian.run("dpkg-deb -c build/deb/*.deb")
+    contents = debian.run("dpkg-deb -c build/deb/gpumem-exporter_*.deb")
     assert "./usr/lib/systemd/system/gpumem-exporter.service" in contents
