@@ -4,12 +4,11 @@
 #include "adapters/saved_reply.h"
 #include "collectors/base/clock.h"
 #include "collectors/base/text.h"
+#include "exporter/log.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 
-#define TOKEN_MAX_BYTES (8 * KIB)
 #define TEXT_MAX_BYTES (16 * MIB)
 #define MARGIN_MS 50 /* lets a timeout be handed in before the scrape stops waiting */
 
@@ -82,28 +81,27 @@ void connection_close(struct connection *connection)
 	*connection = (struct connection){ 0 };
 }
 
-/* A line break in a token would start another header. */
-static bool is_token(const char *text)
-{
-	for (const char *at = text; *at; at++)
-		if (!isgraph((unsigned char)*at))
-			return false;
-	return *text != '\0';
-}
-
 /* Read for each request, so that a token can be replaced. While the file is unusable, the last good token
  * stands. */
 static void load_token(CURL *curl, const char *path)
 {
-	CLEANUP(buffer_free) struct buffer contents = { 0 };
+	CLEANUP(buffer_free) struct buffer token = { 0 };
 
-	if (!path || read_path(path, TOKEN_MAX_BYTES, &contents) < 0)
+	if (path && http_read_token(path, &token))
+		http_use_token(curl, &token);
+}
+
+/* The reason is only `unreachable`, which does not tell what to mend. */
+static void note_trust(struct connection *connection, const char *server, CURLcode code)
+{
+	if (code == CURLE_OK)
+		connection->distrusted = false;
+	if (connection->distrusted ||
+	    (code != CURLE_PEER_FAILED_VERIFICATION && code != CURLE_SSL_CACERT_BADFILE))
 		return;
-
-	const char *token = skip_bom(trim(buffer_text(&contents)));
-
-	if (is_token(token) && curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token) == CURLE_OK)
-		curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+	connection->distrusted = true;
+	log_warn("server %s: its certificate cannot be verified (a private CA needs ca_file): %s", server,
+		 *connection->error ? connection->error : curl_easy_strerror(code));
 }
 
 static CURLcode set_method(const struct connection *connection, const struct endpoint *endpoint,
@@ -142,6 +140,7 @@ static CURLcode transfer(struct client *client, const struct endpoint *endpoint,
 	if (set_method(client->connection, endpoint, body) ||
 	    curl_easy_setopt(curl, CURLOPT_URL,
 			     arena_printf(run->arena, "%s%s", run->server->url, endpoint->path)) ||
+	    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->connection->error) ||
 	    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, timeout_ms) ||
 	    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, endpoint->lines ? receive_text : receive) ||
 	    curl_easy_setopt(curl, CURLOPT_WRITEDATA, received))
@@ -149,6 +148,7 @@ static CURLcode transfer(struct client *client, const struct endpoint *endpoint,
 
 	CURLcode code = curl_easy_perform(curl);
 
+	note_trust(client->connection, run->server->name, code);
 	curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, status);
 	return code;
 }

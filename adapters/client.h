@@ -4,6 +4,8 @@
 #include "adapters/fields.h"
 #include "collectors/base/source.h"
 
+#include <curl/curl.h>
+
 /* A request that loads, wakes and changes nothing. A table of them ends with an empty one. */
 struct endpoint {
 	const char *path;
@@ -24,6 +26,8 @@ struct question {
 struct connection {
 	void *curl;
 	struct curl_slist *post_headers;
+	char error[CURL_ERROR_SIZE];
+	bool distrusted; /* the failure of its certificate has been logged */
 };
 
 /* Lasts for one poll. */

@@ -1,6 +1,12 @@
 #include "adapters/http.h"
 
+#include "collectors/base/files.h"
+#include "collectors/base/text.h"
+
+#include <ctype.h>
 #include <pthread.h>
+
+#define TOKEN_FILE_MAX_BYTES (8 * KIB)
 
 static bool curl_started;
 
@@ -55,6 +61,28 @@ bool http_trust(CURL *curl, const char *ca_file)
 	curl_easy_getinfo(curl, CURLINFO_CAPATH, &folder);
 	curl_easy_setopt(curl, CURLOPT_CAPATH, folder ?: "/etc/ssl/certs");
 	return curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file) == CURLE_OK;
+}
+
+bool http_read_token(const char *path, struct buffer *token)
+{
+	CLEANUP(buffer_free) struct buffer contents = { 0 };
+
+	if (read_path(path, TOKEN_FILE_MAX_BYTES, &contents) < 0)
+		return false;
+
+	const char *word = skip_bom(trim(buffer_text(&contents)));
+
+	for (const char *at = word; *at; at++)
+		if (!isgraph((unsigned char)*at)) /* a line break would start another header */
+			return false;
+	buffer_puts(token, word);
+	return *word && !token->failed;
+}
+
+bool http_use_token(CURL *curl, struct buffer *token)
+{
+	return !curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, buffer_text(token)) &&
+	       !curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
 }
 
 size_t http_keep(struct buffer *received, const char *data, size_t size, size_t limit)

@@ -243,17 +243,27 @@ int node_text(struct document *document, const struct node *node, void *member)
 	return 0;
 }
 
+int node_path(struct document *document, const struct node *node, void *member)
+{
+	const char **path = member;
+
+	if (node_text(document, node, path) < 0)
+		return -EINVAL;
+	/* As in Prometheus, a relative path starts from the file that holds it. */
+	if (**path != '/')
+		*path = arena_printf(document->arena, "%.*s%s",
+				     (int)(base_name(document->path) - document->path), document->path,
+				     *path);
+	return 0;
+}
+
 int node_file(struct document *document, const struct node *node, void *member)
 {
 	const char *path = "";
 	struct stat status;
 
-	if (node_text(document, node, &path) < 0)
+	if (node_path(document, node, &path) < 0)
 		return -EINVAL;
-	/* As in Prometheus, a relative path starts from the file that holds it. */
-	if (*path != '/')
-		path = arena_printf(document->arena, "%.*s%s",
-				    (int)(base_name(document->path) - document->path), document->path, path);
 	if (stat(path, &status) < 0 || eaccess(path, R_OK) < 0)
 		return refuse_at(document, node->line, "%s: cannot read %s: %s", node->key, path,
 				 strerror(errno));

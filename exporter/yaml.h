@@ -42,6 +42,7 @@ int node_expect(struct document *document, const struct node *node, enum node_ty
 
 /* For `struct key`. */
 int node_text(struct document *document, const struct node *node, void *member); /* const char * */
+int node_path(struct document *document, const struct node *node, void *member); /* the same: a path */
 int node_file(struct document *document, const struct node *node,
 	      void *member); /* the same: a readable file */
 int node_choice(struct document *document, const struct node *node, void *member); /* enum choice */

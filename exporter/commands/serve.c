@@ -21,12 +21,18 @@ static int open_stop_signals(void)
 
 static int serve(const struct settings *settings, const struct listener *listener, int stop_fd)
 {
+	/* As the user who serves, who must be able to read a renewed certificate too. */
+	CLEANUP(web_close) struct web web = { 0 };
+
+	if (web_open(&web, settings->web_config_file) < 0)
+		return STATUS_USAGE;
+
 	struct scraper *scraper = scraper_new(settings);
 
 	if (!scraper)
 		return STATUS_NO;
 
-	int error = http_serve(listener, scraper, settings->timeout_ns, stop_fd);
+	int error = http_serve(listener, &web, scraper, settings->timeout_ns, stop_fd);
 
 	scraper_free(scraper);
 	return error ? STATUS_NO : STATUS_YES;

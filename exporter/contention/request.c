@@ -2,14 +2,11 @@
 
 #include "adapters/http.h"
 #include "collectors/base/clock.h"
-#include "collectors/base/files.h"
 #include "collectors/base/text.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #define REFUSAL_MAX_BYTES (64 * KIB)
-#define TOKEN_FILE_MAX_BYTES (8 * KIB)
 
 static long http_status(const struct request *request)
 {
@@ -44,21 +41,6 @@ int request_refuse(const struct request *request, struct failure *failure, const
 		      request->contender->model, what);
 }
 
-/* False unless the file holds one word. A line break in it would start another header. */
-static bool read_token(const char *path, struct buffer *token)
-{
-	CLEANUP(buffer_free) struct buffer contents = { 0 };
-
-	if (read_path(path, TOKEN_FILE_MAX_BYTES, &contents) < 0)
-		return false;
-	for (const char *at = skip_bom(trim(buffer_text(&contents))); *at; at++) {
-		if (!isgraph((unsigned char)*at))
-			return false;
-		buffer_add(token, at, 1);
-	}
-	return token->size && !token->failed;
-}
-
 static bool set_up(struct request *request)
 {
 	const struct server_config *server = request->contender->server;
@@ -80,9 +62,7 @@ static bool set_up(struct request *request)
 		     !curl_easy_setopt(curl, CURLOPT_PRIVATE, request);
 
 	free(body);
-	return ready && (!server->token_file ||
-			 (!curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, buffer_text(&request->token)) &&
-			  !curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER)));
+	return ready && (!server->token_file || http_use_token(curl, &request->token));
 }
 
 int request_start(struct request *request, int64_t tokens, struct failure *failure)
@@ -90,7 +70,7 @@ int request_start(struct request *request, int64_t tokens, struct failure *failu
 	const char *token_file = request->contender->server->token_file;
 
 	request_close(request);
-	if (token_file && !read_token(token_file, &request->token))
+	if (token_file && !http_read_token(token_file, &request->token))
 		return request_refuse(request, failure, "its token_file cannot be read, or is not one token");
 	request->stream = (struct stream){ .dialect = dialect_of(request->contender->server) };
 	request->tokens = tokens;

@@ -1,6 +1,12 @@
 #include "exporter/http/clients.h"
 
+#include "collectors/base/clock.h"
+#include "exporter/http/handshakes.h"
+
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
 
 static void leave_queue(struct client *client)
 {
@@ -19,18 +25,52 @@ static void join_queue(struct client *client, struct client_queue *queue)
 	client->queue = queue;
 }
 
+int connection_fd(struct MHD_Connection *connection)
+{
+	return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+gnutls_session_t client_session(const struct client *client)
+{
+	return MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+}
+
 /* The descriptor is the library's, which closes it when it sees the end of the stream. */
 static void disconnect(struct MHD_Connection *connection)
 {
-	shutdown(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-		 SHUT_RDWR);
+	shutdown(connection_fd(connection), SHUT_RDWR);
 }
 
-void clients_init(struct clients *clients)
+int clients_open(struct clients *clients, struct web *web)
 {
-	*clients = (struct clients){ 0 };
+	*clients = (struct clients){ web, web_has_tls(web) ? epoll_create1(EPOLL_CLOEXEC) : -1 };
 	TAILQ_INIT(&clients->waiting.members);
+	TAILQ_INIT(&clients->checking.members);
 	TAILQ_INIT(&clients->others.members);
+	return web_has_tls(web) && clients->parked_fd < 0 ? -errno : 0;
+}
+
+void clients_close(struct clients *clients)
+{
+	if (clients->parked_fd >= 0)
+		close(clients->parked_fd);
+}
+
+static void start_tls(struct clients *clients, struct client *client)
+{
+	web_refresh(clients->web);
+	client->config = web_config_hold(clients->web->config);
+	client->opened_ns = now_ns();
+	if (!tls_apply(&client->config->tls, client_session(client)))
+		client_evict(clients, client);
+}
+
+bool client_still_trusted(const struct clients *clients, const struct client *client)
+{
+	const struct web_config *config = clients->web->config;
+
+	return !client->config || client->config == config ||
+	       tls_accepts(&config->tls, client_session(client));
 }
 
 static struct client *admit(struct clients *clients, struct MHD_Connection *connection)
@@ -43,15 +83,19 @@ static struct client *admit(struct clients *clients, struct MHD_Connection *conn
 	}
 	client->connection = connection;
 	join_queue(client, &clients->others);
+	if (web_has_tls(clients->web))
+		start_tls(clients, client);
 	return client;
 }
 
 static void forget(struct clients *clients, struct client *client)
 {
-	if (client)
+	if (client) {
 		leave_queue(client);
+		web_config_release(client->config);
+	}
 	free(client);
-	clients->one_left = true;
+	clients->run_again = true;
 }
 
 void clients_notify(void *clients, struct MHD_Connection *connection, void **client,
@@ -71,9 +115,9 @@ struct client *client_of(struct MHD_Connection *connection)
 	return client && client->queue ? client : NULL;
 }
 
-void client_suspend(struct clients *clients, struct client *client)
+void client_suspend(struct client_queue *queue, struct client *client)
 {
-	join_queue(client, &clients->waiting);
+	join_queue(client, queue);
 	MHD_suspend_connection(client->connection);
 }
 
@@ -83,12 +127,15 @@ void client_resume(struct clients *clients, struct client *client)
 	MHD_resume_connection(client->connection);
 }
 
+void client_evict(struct clients *clients, struct client *client)
+{
+	leave_queue(client);
+	disconnect(client->connection);
+	handshake_resume(clients, client);
+}
+
 void clients_evict(struct clients *clients)
 {
-	while (clients->others.count > MAX_CLIENTS) {
-		struct client *oldest = TAILQ_FIRST(&clients->others.members);
-
-		leave_queue(oldest);
-		disconnect(oldest->connection);
-	}
+	while (clients->others.count > MAX_CLIENTS)
+		client_evict(clients, TAILQ_FIRST(&clients->others.members));
 }

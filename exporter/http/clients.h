@@ -1,17 +1,22 @@
 /* The open connections: which of them wait for a round, and which must make room for others. */
 #pragma once
 
-#include "exporter/http/replies.h"
+#include "exporter/http/web.h"
 
 #include <sys/queue.h>
 
-#define MAX_CLIENTS 256 /* not counting those that wait for a round */
+#define MAX_CLIENTS 256 /* not counting those that wait for a round or a hash */
 
 struct client {
 	TAILQ_ENTRY(client) link;
 	struct client_queue *queue; /* NULL once it is evicted */
 	struct MHD_Connection *connection;
 	struct variant wanted; /* while it waits */
+
+	/* With TLS. */
+	struct web_config *config; /* of its handshake */
+	int64_t opened_ns;
+	bool shook_hands, parked;
 };
 
 struct client_queue {
@@ -20,12 +25,16 @@ struct client_queue {
 };
 
 struct clients {
-	struct client_queue waiting;
-	struct client_queue others; /* from the one that connected or was served longest ago */
-	bool one_left;		    /* set when a connection closes */
+	struct web *web;
+	int parked_fd;		      /* with TLS, an epoll of the unfinished handshakes; else -1 */
+	struct client_queue waiting;  /* for a round */
+	struct client_queue checking; /* for the hash of a password */
+	struct client_queue others;   /* from the one that connected or was served longest ago */
+	bool run_again;		      /* set when a connection closes, or its handshake can go on */
 };
 
-void clients_init(struct clients *clients);
+int clients_open(struct clients *clients, struct web *web);
+void clients_close(struct clients *clients);
 
 /* For MHD_OPTION_NOTIFY_CONNECTION, with a `struct clients`. */
 void clients_notify(void *clients, struct MHD_Connection *connection, void **client,
@@ -34,8 +43,15 @@ void clients_notify(void *clients, struct MHD_Connection *connection, void **cli
 /* NULL if the connection is not to be served. */
 struct client *client_of(struct MHD_Connection *connection);
 
-void client_suspend(struct clients *clients, struct client *client); /* from the request handler only */
+int connection_fd(struct MHD_Connection *connection);
+gnutls_session_t client_session(const struct client *client);
+
+/* Whether its certificate passes the configuration in force, which may be newer than its handshake. */
+bool client_still_trusted(const struct clients *clients, const struct client *client);
+
+void client_suspend(struct client_queue *queue, struct client *client); /* from the request handler only */
 void client_resume(struct clients *clients, struct client *client);
 
 /* Disconnects those beyond MAX_CLIENTS, so that slow or idle ones cannot keep a scraper out. */
 void clients_evict(struct clients *clients);
+void client_evict(struct clients *clients, struct client *client);

@@ -1,9 +1,11 @@
 #include "exporter/http/loop.h"
 
+#include "exporter/http/handshakes.h"
 #include "exporter/http/requests.h"
 #include "exporter/notify.h"
 
 #include <errno.h>
+#include <gnutls/abstract.h>
 #include <poll.h>
 
 /* With those that wait for a round. Any more stay in the kernel's queue until that round ends. */
@@ -12,61 +14,95 @@
 #define MAX_RUNS_A_TURN 3
 #define IDLE_SECONDS 300 /* longer than any usual scrape interval, so that a scraper keeps its connection */
 
+/* The daemon does not start without a certificate or this. Each connection is given its own: see tls_apply().
+ */
+static int no_certificate(gnutls_session_t session, const gnutls_datum_t *issuers, int issuer_count,
+			  const gnutls_pk_algorithm_t *algorithms, int algorithm_count,
+			  gnutls_pcert_st **chain, unsigned *length, gnutls_privkey_t *key)
+{
+	return -1;
+}
+
 static struct MHD_Daemon *start_daemon(struct service *service, int listen_fd)
 {
+	bool tls = web_has_tls(service->web);
 	struct MHD_OptionItem options[] = {
 		{ MHD_OPTION_LISTEN_SOCKET, listen_fd },
 		{ MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, MAX_HEADER_BYTES },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS },
 		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)clients_notify, &service->clients },
+		{ tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, no_certificate },
 		{ MHD_OPTION_END },
 	};
 
 	/* TURBO reads a new connection without asking epoll first. */
-	return MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_TURBO | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
-				request_handle, service, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+	return MHD_start_daemon(
+		MHD_USE_EPOLL | MHD_USE_TURBO | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0), 0, NULL,
+		NULL, request_handle, service, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+}
+
+/* -1 is never. */
+static int sooner(int a_ms, int b_ms)
+{
+	return a_ms < 0 || (b_ms >= 0 && b_ms < a_ms) ? b_ms : a_ms;
 }
 
 /* -1 with no connection and no round, so an idle exporter never wakes. */
-static int wait_ms(struct MHD_Daemon *daemon, const struct clients *clients, int round_ms)
+static int wait_ms(struct MHD_Daemon *daemon, const struct clients *clients, int other_ms)
 {
 	MHD_UNSIGNED_LONG_LONG daemon_ms;
 
 	/* A daemon that ran out of slots or descriptors listens again only in the run after one is freed. */
-	if (clients->one_left)
+	if (clients->run_again)
 		return 0;
 	if (MHD_get_timeout(daemon, &daemon_ms) == MHD_NO)
-		return round_ms;
-	return round_ms >= 0 && (unsigned)round_ms < daemon_ms ? round_ms : (int)daemon_ms;
+		return other_ms;
+	return sooner(other_ms, (int)daemon_ms);
 }
 
-/* After a reply the daemon has work for two more runs, and a poll between them would only cost time. */
-static void run_daemon(struct MHD_Daemon *daemon, struct clients *clients)
+/*
+ * After a reply the daemon has work for two more runs, and a poll between them would only cost time.
+ * Returns the ms until a handshake runs out of time, or -1.
+ */
+static int run_daemon(struct MHD_Daemon *daemon, struct service *service)
 {
-	int runs = 0;
+	struct clients *clients = &service->clients;
+	int runs = 0, handshake_ms = -1;
 
 	do {
-		clients->one_left = false;
+		clients->run_again = false;
 		MHD_run(daemon);
 		clients_evict(clients);
+		if (web_has_tls(service->web))
+			handshake_ms = handshakes_park(clients);
+		if (clients->checking.count && !service->hasher.busy) {
+			requests_check_passwords(service);
+			clients->run_again = true;
+		}
 	} while (++runs < MAX_RUNS_A_TURN && wait_ms(daemon, clients, -1) == 0);
+	return handshake_ms;
 }
 
 static int run_loop(struct MHD_Daemon *daemon, struct service *service, int stop_fd)
 {
-	enum { STOP, HTTP, ROUND };
+	enum { STOP, HTTP, ROUND, HASH, HANDSHAKE };
 	struct pollfd watched[] = {
 		[STOP] = { stop_fd, POLLIN },
 		[HTTP] = { MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN },
 		[ROUND] = { -1, POLLIN },
+		[HASH] = { service->hasher.fd, POLLIN },
+		[HANDSHAKE] = { service->clients.parked_fd, POLLIN },
 	};
+	nfds_t count = service->web->path ? COUNT(watched) : HASH;
+	int handshake_ms = -1;
 
 	for (;;) {
 		int round_ms = scraper_wait_ms(service->scraper);
 
 		watched[ROUND].fd = round_ms < 0 ? -1 : scraper_fd(service->scraper);
-		if (poll(watched, COUNT(watched), wait_ms(daemon, &service->clients, round_ms)) < 0) {
+		if (poll(watched, count, wait_ms(daemon, &service->clients, sooner(round_ms, handshake_ms))) <
+		    0) {
 			if (errno == EINTR)
 				continue;
 			log_error("cannot wait for requests: %s", strerror(errno));
@@ -77,23 +113,34 @@ static int run_loop(struct MHD_Daemon *daemon, struct service *service, int stop
 		if ((watched[ROUND].revents || scraper_wait_ms(service->scraper) == 0) &&
 		    scraper_poll(service->scraper))
 			requests_answer(service);
-		run_daemon(daemon, &service->clients);
+		if (watched[HASH].revents)
+			hasher_collect(&service->hasher);
+		if (watched[HANDSHAKE].revents)
+			handshakes_wake(&service->clients);
+		handshake_ms = run_daemon(daemon, service);
 	}
 }
 
-int http_serve(const struct listener *listener, struct scraper *scraper, int64_t timeout_ns, int stop_fd)
+static void service_close(struct service *service)
 {
-	struct service service = { .scraper = scraper, .timeout_ns = timeout_ns };
+	hasher_close(&service->hasher);
+	clients_close(&service->clients);
+	renderer_free(&service->renderer);
+}
 
-	clients_init(&service.clients);
-
-	struct MHD_Daemon *daemon = start_daemon(&service, listener->fd);
+int http_serve(const struct listener *listener, struct web *web, struct scraper *scraper, int64_t timeout_ns,
+	       int stop_fd)
+{
+	CLEANUP(service_close) struct service service = { scraper, timeout_ns, web, .hasher.fd = -1 };
+	bool ready =
+		clients_open(&service.clients, web) == 0 && (!web->path || hasher_open(&service.hasher) == 0);
+	struct MHD_Daemon *daemon = ready ? start_daemon(&service, listener->fd) : NULL;
 
 	if (!daemon) {
 		log_error("cannot start serving on %s: %s", listener->name, strerror(errno));
 		return -EIO;
 	}
-	log_info("listening on http://%s", listener->name);
+	log_info("listening on %s://%s", web_has_tls(web) ? "https" : "http", listener->name);
 	notify_ready();
 
 	int error = run_loop(daemon, &service, stop_fd);
@@ -101,6 +148,5 @@ int http_serve(const struct listener *listener, struct scraper *scraper, int64_t
 	requests_stop(&service); /* MHD_stop_daemon() aborts if a connection is suspended */
 	MHD_run(daemon);
 	MHD_stop_daemon(daemon);
-	renderer_free(&service.renderer);
 	return error;
 }

@@ -14,8 +14,11 @@ static struct MHD_Response *with_header(struct MHD_Response *response, const cha
 	return NULL;
 }
 
-static struct MHD_Response *with_type(struct MHD_Response *response, const char *content_type)
+static struct MHD_Response *with_usual_headers(struct MHD_Response *response, const char *content_type,
+					       const struct headers *configured)
 {
+	FOR_EACH (header, configured->list)
+		response = with_header(response, header->name, header->value);
 	response = with_header(response, "Content-Type", content_type);
 	response = with_header(response, "X-Content-Type-Options", "nosniff");
 	return with_header(response, "Cache-Control", "no-store");
@@ -48,7 +51,7 @@ static struct MHD_Response *compress(struct renderer *renderer)
 }
 
 struct MHD_Response *render(struct renderer *renderer, const struct snapshot *snapshot,
-			    struct variant variant, unsigned *status)
+			    struct variant variant, const struct headers *headers, unsigned *status)
 {
 	struct buffer *plain = &renderer->plain;
 
@@ -66,7 +69,7 @@ struct MHD_Response *render(struct renderer *renderer, const struct snapshot *sn
 
 	struct MHD_Response *response = variant.gzip ? compress(renderer) : hand_over(plain);
 
-	response = with_type(response, variant.representation->content_type);
+	response = with_usual_headers(response, variant.representation->content_type, headers);
 	return with_header(response, "Content-Security-Policy", variant.representation->security_policy);
 }
 
@@ -76,12 +79,15 @@ void renderer_free(struct renderer *renderer)
 	libdeflate_free_compressor(renderer->compressor);
 }
 
-enum MHD_Result reply_text(struct MHD_Connection *connection, unsigned status, const char *text)
+enum MHD_Result reply_text(struct MHD_Connection *connection, const struct headers *headers, unsigned status,
+			   const char *text)
 {
 	struct MHD_Response *response =
 		MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT);
 
-	response = with_type(response, "text/plain; charset=utf-8");
+	response = with_usual_headers(response, "text/plain; charset=utf-8", headers);
+	if (status == MHD_HTTP_UNAUTHORIZED)
+		response = with_header(response, "WWW-Authenticate", "Basic realm=\"gpumem_exporter\"");
 	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
 		response = with_header(response, "Allow", "GET, HEAD");
 	if (!response)

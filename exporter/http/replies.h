@@ -12,6 +12,15 @@ struct variant {
 	struct MHD_Connection *asker; /* for a representation that answers */
 };
 
+struct header {
+	const char *name, *value;
+};
+
+/* Those that the web configuration adds to every response. */
+struct headers {
+	LIST(struct header) list;
+};
+
 /* What is kept from one round to the next. Starts zeroed. */
 struct renderer {
 	struct buffer plain;
@@ -21,8 +30,9 @@ struct renderer {
 
 /* Any number of connections may queue the response. NULL if memory runs out: a body is whole or not sent. */
 struct MHD_Response *render(struct renderer *renderer, const struct snapshot *snapshot,
-			    struct variant variant, unsigned *status);
+			    struct variant variant, const struct headers *headers, unsigned *status);
 void renderer_free(struct renderer *renderer);
 
 /* Queues a line of plain text, which must be a constant. */
-enum MHD_Result reply_text(struct MHD_Connection *connection, unsigned status, const char *text);
+enum MHD_Result reply_text(struct MHD_Connection *connection, const struct headers *headers, unsigned status,
+			   const char *text);

@@ -1,12 +1,26 @@
 #include "exporter/http/requests.h"
 
 #include "collectors/base/text.h"
+#include "exporter/http/handshakes.h"
 #include "exporter/http/negotiation.h"
 #include "exporter/log.h"
 
-static enum MHD_Result reply_stopping(struct MHD_Connection *connection)
+#define MAX_CHECKING 64
+
+static enum MHD_Result reply(const struct service *service, struct MHD_Connection *connection,
+			     unsigned status, const char *text)
 {
-	return reply_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "Shutting down.\n");
+	return reply_text(connection, &service->web->config->headers, status, text);
+}
+
+static enum MHD_Result reply_denied(const struct service *service, struct MHD_Connection *connection)
+{
+	return reply(service, connection, MHD_HTTP_UNAUTHORIZED, "The right user and password are needed.\n");
+}
+
+static enum MHD_Result reply_stopping(const struct service *service, struct MHD_Connection *connection)
+{
+	return reply(service, connection, MHD_HTTP_SERVICE_UNAVAILABLE, "Shutting down.\n");
 }
 
 static bool has_body(struct MHD_Connection *connection)
@@ -18,13 +32,14 @@ static bool has_body(struct MHD_Connection *connection)
 }
 
 /* A reply that is queued at this stage closes the connection, so no body is ever read. */
-static enum MHD_Result check_head(struct MHD_Connection *connection, const char *method)
+static enum MHD_Result check_head(const struct service *service, struct MHD_Connection *connection,
+				  const char *method)
 {
 	if (!equal(method, "GET") && !equal(method, "HEAD"))
-		return reply_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED,
-				  "Only GET and HEAD are allowed.\n");
+		return reply(service, connection, MHD_HTTP_METHOD_NOT_ALLOWED,
+			     "Only GET and HEAD are allowed.\n");
 	if (has_body(connection))
-		return reply_text(connection, MHD_HTTP_BAD_REQUEST, "A request cannot have a body.\n");
+		return reply(service, connection, MHD_HTTP_BAD_REQUEST, "A request cannot have a body.\n");
 	return MHD_YES;
 }
 
@@ -43,8 +58,34 @@ static void wait_for_round(struct service *service, struct client *client, const
 	client->wanted.representation = route_representation(route, preferred_format(&preferences));
 	client->wanted.gzip = accepts_gzip(&preferences);
 	client->wanted.asker = client->wanted.representation->answer ? client->connection : NULL;
-	client_suspend(&service->clients, client);
+	client_suspend(&service->clients.waiting, client);
 	scraper_start(service->scraper, preferred_timeout_ns(&preferences, service->timeout_ns));
+}
+
+/* One that is granted comes back to request_handle(), where its password is now remembered. */
+void requests_check_passwords(struct service *service)
+{
+	struct client *client;
+
+	while ((client = TAILQ_FIRST(&service->clients.checking.members))) {
+		enum access access =
+			access_decide(&service->hasher, &service->web->config->accounts, client->connection);
+
+		if (access == ACCESS_UNDECIDED)
+			return;
+		if (access == ACCESS_DENIED)
+			reply_denied(service, client->connection);
+		client_resume(&service->clients, client);
+	}
+}
+
+static enum MHD_Result wait_for_hash(struct service *service, struct client *client)
+{
+	if (service->clients.checking.count == MAX_CHECKING)
+		return reply(service, client->connection, MHD_HTTP_TOO_MANY_REQUESTS,
+			     "Too many passwords are waiting to be checked.\n");
+	client_suspend(&service->clients.checking, client);
+	return MHD_YES;
 }
 
 /* Called when the headers have arrived, and again when the request is complete. */
@@ -61,17 +102,27 @@ enum MHD_Result request_handle(void *context, struct MHD_Connection *connection,
 		return MHD_NO;
 	if (!*state) {
 		*state = &head_checked;
-		return check_head(connection, method);
+		web_refresh(service->web);
+		return client_still_trusted(&service->clients, client)
+			       ? check_head(service, connection, method)
+			       : MHD_NO;
 	}
 
 	const struct route *route = route_find(target);
 
-	if (!route)
-		return reply_text(connection, MHD_HTTP_NOT_FOUND, "Not found. Metrics are at /metrics.\n");
-	if (route->text)
-		return reply_text(connection, MHD_HTTP_OK, route->text);
+	if (route && route->text)
+		return reply(service, connection, MHD_HTTP_OK, route->text);
 	if (service->stopping)
-		return reply_stopping(connection);
+		return reply_stopping(service, connection);
+
+	enum access access = access_known(&service->hasher, &service->web->config->accounts, connection);
+
+	if (access != ACCESS_GRANTED)
+		return access == ACCESS_DENIED ? reply_denied(service, connection)
+					       : wait_for_hash(service, client);
+	if (!route)
+		return reply(service, connection, MHD_HTTP_NOT_FOUND,
+			     "Not found. Metrics are at /metrics.\n");
 	*state = &waited;
 	wait_for_round(service, client, route);
 	return MHD_YES;
@@ -81,8 +132,9 @@ enum MHD_Result request_handle(void *context, struct MHD_Connection *connection,
 static void answer_variant(struct service *service, const struct snapshot *snapshot, struct variant variant)
 {
 	unsigned status = 0;
-	struct MHD_Response *response =
-		snapshot ? render(&service->renderer, snapshot, variant, &status) : NULL;
+	struct MHD_Response *response = snapshot ? render(&service->renderer, snapshot, variant,
+							  &service->web->config->headers, &status)
+						 : NULL;
 	struct client *next;
 
 	if (!response)
@@ -95,7 +147,8 @@ static void answer_variant(struct service *service, const struct snapshot *snaps
 		if (response)
 			MHD_queue_response(client->connection, status, response);
 		else
-			reply_text(client->connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "Out of memory.\n");
+			reply(service, client->connection, MHD_HTTP_INTERNAL_SERVER_ERROR,
+			      "Out of memory.\n");
 		client_resume(&service->clients, client);
 	}
 	if (response)
@@ -117,8 +170,13 @@ void requests_stop(struct service *service)
 	struct client *client;
 
 	service->stopping = true;
-	while ((client = TAILQ_FIRST(&service->clients.waiting.members))) {
-		reply_stopping(client->connection);
+	TAILQ_FOREACH(client, &service->clients.others.members, link)
+	{
+		handshake_resume(&service->clients, client);
+	}
+	while ((client = TAILQ_FIRST(&service->clients.waiting.members)
+				 ?: TAILQ_FIRST(&service->clients.checking.members))) {
+		reply_stopping(service, client->connection);
 		client_resume(&service->clients, client);
 	}
 }

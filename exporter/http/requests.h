@@ -7,6 +7,8 @@
 struct service {
 	struct scraper *scraper;
 	int64_t timeout_ns;
+	struct web *web;
+	struct hasher hasher;
 	struct clients clients;
 	struct renderer renderer;
 	bool stopping;
@@ -16,6 +18,9 @@ struct service {
 enum MHD_Result request_handle(void *context, struct MHD_Connection *connection, const char *target,
 			       const char *method, const char *version, const char *upload,
 			       size_t *upload_size, void **state);
+
+/* While the hasher is free. Starts the next hash, and resumes the connections whose password is settled. */
+void requests_check_passwords(struct service *service);
 
 /* Both resume every waiting connection; MHD_run() then sends the replies. */
 void requests_answer(struct service *service); /* when a round has ended */

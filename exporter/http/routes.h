@@ -17,7 +17,7 @@ struct representation {
 /* It has either a fixed `text`, which is sent at once, or a representation, which waits for a round. */
 struct route {
 	const char *path;
-	const char *text;
+	const char *text; /* holds no data, so it needs no password */
 	const struct representation *usual;
 	const struct representation *openmetrics; /* for a client that prefers it; may be NULL */
 };

@@ -4,6 +4,7 @@
 #include "collectors/base/clock.h"
 #include "collectors/base/text.h"
 
+#include <stdlib.h>
 #include <strings.h>
 
 #define SNAPSHOT_PATH "/api/v1/snapshot"
@@ -60,9 +61,11 @@ static size_t receive(char *data, size_t size, size_t count, void *received)
 static bool prepare(struct download *download, int64_t timeout_ns)
 {
 	CURL *curl = download->curl = http_new(receive);
+	const char *ca_file = getenv("SSL_CERT_FILE"); /* which libcurl does not read by itself */
 
 	/* QUICK_EXIT, or a timeout would still wait for the name to be looked up. */
-	return curl && !curl_easy_setopt(curl, CURLOPT_URL, download->url) &&
+	return curl && http_trust(curl, ca_file && *ca_file ? ca_file : NULL) &&
+	       !curl_easy_setopt(curl, CURLOPT_URL, download->url) &&
 	       !curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(timeout_ns / MILLISECOND)) &&
 	       !curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L) &&
 	       !curl_easy_setopt(curl, CURLOPT_WRITEDATA, &download->body) &&
@@ -84,6 +87,11 @@ static void conclude(CURL *curl, CURLcode code, struct arena *arena)
 	else if (status && status != 200)
 		download->problem = arena_printf(arena, "HTTP status %ld%s", status,
 						 status / 100 == 3 ? ": redirects are not followed" : "");
+	else if (code == CURLE_PEER_FAILED_VERIFICATION)
+		download->problem = "its certificate is expired, for another name or from an unknown CA; "
+				    "SSL_CERT_FILE names a private CA";
+	else if (code == CURLE_SSL_CACERT_BADFILE)
+		download->problem = "the trusted certificates cannot be read; check SSL_CERT_FILE";
 	else if (code == CURLE_WRITE_ERROR)
 		download->problem = arena_printf(arena, "the reply is larger than the limit of %d MiB",
 						 (int)(INPUT_MAX_BYTES / MIB));
