@@ -80,7 +80,7 @@ static bool fill_login(const struct hasher *hasher, const struct accounts *accou
 		return false;
 	memcpy(&pick, login->digest, sizeof(pick));
 	*account = find_account(accounts, name);
-	COPY(login->hash, (*account ?: &accounts->list.at[pick % accounts->list.count])->hash);
+	COPY(login->hash, *account ? (*account)->hash : accounts->list.at[pick % accounts->list.count].hash);
 	COPY(login->password, password);
 	return digest(hasher, (const char *[]){ name, password, login->hash }, 3, login->digest);
 }
