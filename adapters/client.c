@@ -3,8 +3,8 @@
 #include "adapters/http.h"
 #include "adapters/saved_reply.h"
 #include "collectors/base/clock.h"
+#include "collectors/base/log.h"
 #include "collectors/base/text.h"
-#include "exporter/log.h"
 
 #include <errno.h>
 #include <stdlib.h>

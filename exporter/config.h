@@ -1,8 +1,8 @@
 /* The configuration file, and the servers that the command line adds to it. */
 #pragma once
 
+#include "collectors/base/log.h"
 #include "collectors/base/registry.h"
-#include "exporter/log.h"
 
 #define SERVERS_MAX 64
 #define TENANTS_MAX 200

@@ -1,7 +1,7 @@
 #include "exporter/notify.h"
 
 #include "collectors/base/files.h"
-#include "exporter/log.h"
+#include "collectors/base/log.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* A YAML file as a small tree that remembers its lines. Every failure reads `FILE:LINE: cause`. */
 #pragma once
 
+#include "collectors/base/log.h"
 #include "collectors/base/registry.h"
-#include "exporter/log.h"
 
 #define YAML_MAX_BYTES (256 * KIB)
 #define YAML_MAX_DEPTH 16

@@ -1,8 +1,8 @@
 /* One contender's requests, one after another, on a multi handle that the caller drives. */
 #pragma once
 
+#include "collectors/base/log.h"
 #include "exporter/contention/prompt.h"
-#include "exporter/log.h"
 
 #include <curl/curl.h>
 

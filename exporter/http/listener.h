@@ -1,7 +1,7 @@
 /* The listening socket. */
 #pragma once
 
-#include "exporter/log.h"
+#include "collectors/base/log.h"
 
 #define LISTENER_NAME_BYTES 96
 

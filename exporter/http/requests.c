@@ -1,9 +1,9 @@
 #include "exporter/http/requests.h"
 
+#include "collectors/base/log.h"
 #include "collectors/base/text.h"
 #include "exporter/http/handshakes.h"
 #include "exporter/http/negotiation.h"
-#include "exporter/log.h"
 
 #define MAX_CHECKING 64
 

@@ -1,7 +1,7 @@
 /* What a handshake offers, and whose certificate it accepts. */
 #pragma once
 
-#include "exporter/log.h"
+#include "collectors/base/log.h"
 
 #include <gnutls/gnutls.h>
 

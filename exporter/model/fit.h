@@ -1,7 +1,7 @@
 /* Whether a need fits, as a pure function of one snapshot. */
 #pragma once
 
-#include "exporter/log.h"
+#include "collectors/base/log.h"
 #include "exporter/model/snapshot.h"
 
 #define FIT_VERSION 1 /* of the JSON */

@@ -1,7 +1,7 @@
 /* Sweeps when it is asked to. It can read files and answer, and nothing else. */
+#include "collectors/base/log.h"
 #include "collectors/collectors.h"
 #include "exporter/job.h"
-#include "exporter/log.h"
 #include "exporter/privileges/channel.h"
 #include "exporter/privileges/confine.h"
 #include "exporter/privileges/supervisor.h"
