@@ -36,7 +36,7 @@ def guest(deb, tmp_path_factory):
                kernel.test_driver()]
     with boot(kernel, pack_initramfs(folder / "initramfs", FILES / "init", modules), "systemd.unit=test-shell.service",
               ["-drive", f"file={disk},format=raw,if=virtio", "-device", "bochs-display",
-               "-cpu", "qemu64,+sse4.2"]) as running:
+               "-cpu", "Nehalem"]) as running:
         running.run("udevadm settle; chmod 666 /dev/dri/renderD128", 120)
         yield running
     disk.unlink()
