@@ -45,7 +45,7 @@ def guest(deb, tmp_path_factory):
 def configure(guest, flags=""):
     """Emulation is slow, hence the timeout. A restart returns once the service has said that it is ready."""
     guest.run(f"echo 'ARGS=\"--scrape.timeout=30s {flags}\"' >/etc/default/gpumem-exporter\n"
-              f"systemctl daemon-reload; systemctl restart {UNIT} || {{ journalctl -u {UNIT}; exit 1; }}", 120)
+              f"systemctl daemon-reload; systemctl restart {UNIT} || {{ journalctl -n 8 -u {UNIT}; exit 1; }}", 120)
 
 
 @pytest.fixture
@@ -144,6 +144,23 @@ def test_the_drop_ins_give_secrets_and_the_gpu(service):
     assert service.run("getent group render").split(":")[2] in listener["Groups"].split()
     assert scrape(service).by("server", "server_up") == {"vllm": 0}
     service.run("rm -r /etc/gpumem_exporter/secrets /etc/token.yaml")
+
+
+def test_tls_works_with_a_key_that_a_group_can_read(service):
+    pem = subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+                          "-keyout", "-", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"],
+                         check=True, capture_output=True, text=True).stdout
+    service.run(f"""groupadd keys; echo '{pem}' >/etc/tls.pem; chgrp keys /etc/tls.pem; chmod 640 /etc/tls.pem
+        echo 'tls_server_config: {{cert_file: /etc/tls.pem, key_file: /etc/tls.pem}}' >/etc/web.yml""")
+    with pytest.raises(AssertionError, match="tls.pem"):
+        configure(service, "--web.config.file=/etc/web.yml")
+    # A wrong file is not tried again.
+    assert service.run(f"systemctl show -P SubState {UNIT}") == "failed\n"
+
+    service.run(f"printf '[Service]\\nSupplementaryGroups=keys\\n' >{DROP_INS}/keys.conf")
+    configure(service, "--web.config.file=/etc/web.yml")
+    secure = SCRAPE.replace("http:", "https:") + " --ca-certificate=/etc/tls.pem"
+    assert Scrape(service.run(secure).encode(), openmetrics=True).get("host_memory_size_bytes") > 0
 
 
 def test_purge_leaves_nothing(service):
