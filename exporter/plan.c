@@ -177,21 +177,35 @@ static bool still_valid(const struct job *job, int64_t now)
 	       !is_unknown(*(const struct reading *)job->result);
 }
 
+static void submit_scope(struct plan *plan, enum scope scope, int64_t now, int64_t deadline_ns)
+{
+	FOR_EACH (group, plan->groups[scope]) {
+		for (struct job *job = group->jobs; job; job = job->next) {
+			if (is_discovered(job))
+				job->wanted = false;
+			else if (job != plan->listers[SCOPE_CGROUP] && !still_valid(job, now))
+				submit(plan, job, deadline_ns);
+		}
+	}
+}
+
+/* Last round's subjects are read along with the lists, so a steady round is one batch. */
 void plan_start(struct plan *plan, int64_t deadline_ns)
 {
+	const struct privileged *privileged = plan->settings->sources.privileged;
+	struct job *sweeper = plan->listers[SCOPE_CGROUP];
 	int64_t now = now_ns();
 
-	plan->failed = false;
+	plan->failed = plan->discovered = false;
 	for (int scope = 0; scope < SCOPE_COUNT; scope++)
 		plan->groups[scope].followed = !plan->listers[scope];
-	/* Last round's subjects are read along with the lists, so a steady round wakes the worker once. */
-	FOR_EACH_JOB (job, plan) {
-		if (is_discovered(job))
-			job->wanted = false;
-		else if (!still_valid(job, now))
-			submit(plan, job, deadline_ns);
-	}
-	plan->discovered = false;
+	/* The reader sweeps while the rest is read here, so that nobody has to wait for it. */
+	if (privileged && sweeper->enabled && sweeper->phase != JOB_RUNNING)
+		privileged->prepare();
+	for (enum scope scope = 0; scope < SCOPE_SERVER; scope++)
+		submit_scope(plan, scope, now, deadline_ns);
+	submit(plan, sweeper, deadline_ns);
+	submit_scope(plan, SCOPE_SERVER, now, deadline_ns);
 	workers_go(plan->workers);
 }
 

@@ -21,7 +21,7 @@ struct plan {
 	const struct settings *settings;
 	struct workers *workers;
 	struct groups groups[SCOPE_COUNT];
-	const struct job *listers[SCOPE_COUNT]; /* whose result names the subjects of each scope */
+	struct job *listers[SCOPE_COUNT]; /* whose result names the subjects of each scope */
 	struct discovery discovery;
 	bool discovered; /* in this round */
 	bool failed;	 /* a job is missing from this round for want of memory */

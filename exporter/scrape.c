@@ -87,6 +87,11 @@ void scraper_start(struct scraper *scraper, int64_t timeout_ns)
 	plan_start(&scraper->plan, scraper->deadline_ns);
 }
 
+struct workers *scraper_workers(const struct scraper *scraper)
+{
+	return scraper->workers;
+}
+
 int scraper_fd(const struct scraper *scraper)
 {
 	return workers_fd(scraper->workers);

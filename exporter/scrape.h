@@ -4,6 +4,7 @@
 
 #include "exporter/model/snapshot.h"
 #include "exporter/settings.h"
+#include "exporter/workers.h"
 
 struct scraper;
 
@@ -17,6 +18,8 @@ void scraper_start(struct scraper *scraper, int64_t timeout_ns);
 int scraper_fd(const struct scraper *scraper);
 int scraper_wait_ms(const struct scraper *scraper); /* -1 between rounds */
 bool scraper_poll(struct scraper *scraper);	    /* true once, when the round ends */
+
+struct workers *scraper_workers(const struct scraper *scraper); /* for a caller that helps them */
 
 /* Of the round that ended, until the next one starts. NULL if memory ran out. */
 const struct snapshot *scraper_snapshot(const struct scraper *scraper);

@@ -1,6 +1,5 @@
 #include "exporter/workers.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -18,40 +17,55 @@ struct workers {
 	size_t threads, idle, running;
 	pthread_t last_to_leave;
 	bool joinable, progressed, closed;
+	eventfd_t unread; /* of done_fd */
+	unsigned turn;	  /* of the owner's help */
+	bool expects_help, helping, held_up;
 };
 
 static bool left_running;
 
 static void *work(void *argument);
 
+int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+	pthread_attr_t attributes;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+
+	int error = pthread_create(thread, &attributes, run, argument);
+
+	pthread_attr_destroy(&attributes);
+	return error;
+}
+
 /* With the lock held. If no thread can be had, the jobs time out. */
 static void call_thread(struct workers *workers)
 {
-	pthread_attr_t attributes;
 	pthread_t thread;
 
-	if (workers->idle) {
+	if (workers->idle)
 		pthread_cond_signal(&workers->work);
-		return;
-	}
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-	if (pthread_create(&thread, &attributes, work, workers) == 0)
+	else if (thread_start(&thread, work, workers) == 0)
 		workers->threads++;
-	pthread_attr_destroy(&attributes);
 }
 
-/* With the lock held. NULL when this thread should end. */
-static struct job *next_job(struct workers *workers)
+/* With the lock held. False when this thread should end. */
+static bool await_job(struct workers *workers)
 {
 	while (!workers->first) {
 		if (workers->closed || workers->idle >= MAX_IDLE_THREADS)
-			return NULL;
+			return false;
 		workers->idle++;
 		pthread_cond_wait(&workers->work, &workers->lock);
 		workers->idle--;
 	}
+	return true;
+}
 
+/* With the lock held, which is let go meanwhile. True if that completed the batch. */
+static bool run_next(struct workers *workers)
+{
 	struct job *job = workers->first;
 
 	workers->first = job->next_queued;
@@ -62,14 +76,24 @@ static struct job *next_job(struct workers *workers)
 	workers->progressed = true;
 	job->phase = JOB_RUNNING;
 	workers->running++;
-	return job;
+	pthread_mutex_unlock(&workers->lock);
+	job_run(job);
+	pthread_mutex_lock(&workers->lock);
+
+	bool counts = job->batch == workers->batch;
+
+	if (job->orphan)
+		job_free(job);
+	else
+		job->phase = JOB_DONE;
+	workers->running--;
+	return counts && --workers->pending == 0;
 }
 
-/* With the lock held, which is let go around the call that wakes the owner. */
-static void count_down(struct workers *workers)
+/* With the lock held, which is let go so that the owner does not wake only to wait for it. */
+static void wake_owner(struct workers *workers)
 {
-	if (--workers->pending)
-		return;
+	workers->unread++;
 	pthread_mutex_unlock(&workers->lock);
 	eventfd_write(workers->done_fd, 1);
 	pthread_mutex_lock(&workers->lock);
@@ -96,22 +120,9 @@ static void *work(void *argument)
 	struct workers *workers = argument;
 
 	pthread_mutex_lock(&workers->lock);
-	for (struct job *job; (job = next_job(workers));) {
-		pthread_mutex_unlock(&workers->lock);
-		job_run(job);
-		pthread_mutex_lock(&workers->lock);
-
-		bool counts = job->batch == workers->batch;
-
-		if (job->orphan)
-			job_free(job);
-		else
-			job->phase = JOB_DONE;
-		workers->running--;
-		if (counts)
-			count_down(workers);
-	}
-
+	while (await_job(workers))
+		if (run_next(workers))
+			wake_owner(workers);
 	leave(workers);
 	return NULL;
 }
@@ -168,18 +179,88 @@ void workers_add(struct workers *workers, struct job *job)
 	pthread_mutex_unlock(&workers->lock);
 }
 
+/* With the lock held. */
+static bool is_for_owner(const struct workers *workers)
+{
+	return workers->first && workers->expects_help && !workers->held_up &&
+	       !workers->first->run.source->waits;
+}
+
 void workers_go(struct workers *workers)
 {
 	pthread_mutex_lock(&workers->lock);
 
-	bool wake = workers->first && workers->idle;
+	bool needed = workers->first && !is_for_owner(workers), wake = needed && workers->idle;
 
-	if (workers->first && !wake)
+	if (needed && !wake)
 		call_thread(workers);
 	pthread_mutex_unlock(&workers->lock);
 	/* Outside the lock, or the thread would wake only to wait for it. */
 	if (wake)
 		pthread_cond_signal(&workers->work);
+}
+
+void workers_expect_help(struct workers *workers)
+{
+	workers->expects_help = true;
+}
+
+bool workers_want_help(struct workers *workers)
+{
+	pthread_mutex_lock(&workers->lock);
+
+	bool wanted = is_for_owner(workers);
+
+	pthread_mutex_unlock(&workers->lock);
+	return wanted;
+}
+
+unsigned workers_begin_help(struct workers *workers)
+{
+	pthread_mutex_lock(&workers->lock);
+
+	unsigned turn = workers->turn;
+
+	workers->helping = true;
+	workers->threads++;
+	pthread_mutex_unlock(&workers->lock);
+	return turn;
+}
+
+bool workers_help(struct workers *workers, unsigned turn)
+{
+	pthread_mutex_lock(&workers->lock);
+	while (turn == workers->turn && is_for_owner(workers))
+		if (run_next(workers) && turn != workers->turn)
+			wake_owner(workers);
+
+	bool owner = turn == workers->turn;
+
+	if (owner && workers->first)
+		call_thread(workers);
+	if (owner)
+		workers->helping = false;
+	workers->threads--;
+	pthread_cond_signal(&workers->left);
+	pthread_mutex_unlock(&workers->lock);
+	return owner;
+}
+
+bool workers_dismiss_helper(struct workers *workers)
+{
+	pthread_mutex_lock(&workers->lock);
+
+	bool helping = workers->helping;
+
+	if (helping) {
+		workers->turn++;
+		workers->helping = false;
+		workers->held_up = true;
+		if (workers->first)
+			call_thread(workers);
+	}
+	pthread_mutex_unlock(&workers->lock);
+	return helping;
 }
 
 int workers_fd(const struct workers *workers)
@@ -191,8 +272,9 @@ bool workers_done(struct workers *workers)
 {
 	eventfd_t count;
 
-	eventfd_read(workers->done_fd, &count);
 	pthread_mutex_lock(&workers->lock);
+	if (workers->unread && eventfd_read(workers->done_fd, &count) == 0)
+		workers->unread -= count;
 
 	bool done = workers->pending == 0;
 
@@ -227,6 +309,7 @@ void workers_abandon(struct workers *workers)
 	workers->last = &workers->first;
 	workers->pending = 0;
 	workers->batch++;
+	workers->held_up = false;
 	pthread_mutex_unlock(&workers->lock);
 }
 

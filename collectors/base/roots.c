@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -34,12 +35,21 @@ int roots_open(struct roots *roots)
 	return 0;
 }
 
+static bool has_moved(const struct roots *roots, enum root root)
+{
+	struct stat named, held;
+
+	return roots->path[root] && stat(roots->path[root], &named) == 0 &&
+	       (fstat(roots->fd[root], &held) < 0 || named.st_ino != held.st_ino ||
+		named.st_dev != held.st_dev);
+}
+
 void roots_refresh(const struct roots *roots)
 {
 	if (roots->kernel[ROOT_SYS] && roots->kernel[ROOT_PROC])
 		return;
 	for (int i = 0; i < ROOT_COUNT; i++) {
-		int fd = roots->kernel[i] ? -1 : open_folder(roots->path[i]);
+		int fd = roots->kernel[i] || !has_moved(roots, i) ? -1 : open_folder(roots->path[i]);
 
 		if (fd < 0)
 			continue;

@@ -6,6 +6,7 @@
 
 /* How a process without privileges gets what takes them. */
 struct privileged {
+	void (*prepare)(void); /* optional before sweep(), which then need not wait so long; never blocks */
 	void (*sweep)(struct arena *arena, struct sweep *sweep);
 	int (*open_pool)(void); /* TTM's file, or -errno */
 };

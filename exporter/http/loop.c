@@ -1,6 +1,7 @@
 #include "exporter/http/loop.h"
 
 #include "exporter/http/handshakes.h"
+#include "exporter/http/relay.h"
 #include "exporter/http/requests.h"
 #include "exporter/notify.h"
 
@@ -84,28 +85,41 @@ static int run_daemon(struct MHD_Daemon *daemon, struct service *service)
 	return handshake_ms;
 }
 
-static int run_loop(struct MHD_Daemon *daemon, struct service *service, int stop_fd)
+struct loop {
+	struct relay relay;
+	struct MHD_Daemon *daemon;
+	struct service *service;
+	int stop_fd;
+};
+
+static int run_loop(struct relay *relay)
 {
+	const struct loop *loop = (const struct loop *)relay;
+	struct MHD_Daemon *daemon = loop->daemon;
+	struct service *service = loop->service;
+	struct workers *workers = scraper_workers(service->scraper);
 	enum { STOP, HTTP, ROUND, HASH, HANDSHAKE };
 	struct pollfd watched[] = {
-		[STOP] = { stop_fd, POLLIN },
+		[STOP] = { loop->stop_fd, POLLIN },
 		[HTTP] = { MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN },
 		[ROUND] = { -1, POLLIN },
 		[HASH] = { service->hasher.fd, POLLIN },
 		[HANDSHAKE] = { service->clients.parked_fd, POLLIN },
 	};
 	nfds_t count = service->web->path ? COUNT(watched) : HASH;
-	int handshake_ms = -1;
+	int handshake_ms = 0;
 
+	/* The thread before may have finished the round just as it was replaced. */
+	if (scraper_poll(service->scraper))
+		requests_answer(service);
 	for (;;) {
-		int round_ms = scraper_wait_ms(service->scraper);
+		int round_ms = workers_want_help(workers) ? 0 : scraper_wait_ms(service->scraper);
 
 		watched[ROUND].fd = round_ms < 0 ? -1 : scraper_fd(service->scraper);
 		if (poll(watched, count, wait_ms(daemon, &service->clients, sooner(round_ms, handshake_ms))) <
 		    0) {
 			if (errno == EINTR)
 				continue;
-			log_error("cannot wait for requests: %s", strerror(errno));
 			return -errno;
 		}
 		if (watched[STOP].revents)
@@ -117,6 +131,13 @@ static int run_loop(struct MHD_Daemon *daemon, struct service *service, int stop
 			hasher_collect(&service->hasher);
 		if (watched[HANDSHAKE].revents)
 			handshakes_wake(&service->clients);
+		handshake_ms = run_daemon(daemon, service);
+		if (!workers_want_help(workers))
+			continue;
+		if (!relay_read(relay))
+			return -ECANCELED;
+		if (scraper_poll(service->scraper))
+			requests_answer(service);
 		handshake_ms = run_daemon(daemon, service);
 	}
 }
@@ -143,7 +164,10 @@ int http_serve(const struct listener *listener, struct web *web, struct scraper 
 	log_info("listening on %s://%s", web_has_tls(web) ? "https" : "http", listener->name);
 	notify_ready();
 
-	int error = run_loop(daemon, &service, stop_fd);
+	int error = relay_run(&(struct loop){ { scraper, run_loop }, daemon, &service, stop_fd }.relay);
+
+	if (error)
+		log_error("cannot serve: %s", strerror(-error));
 
 	requests_stop(&service); /* MHD_stop_daemon() aborts if a connection is suspended */
 	MHD_run(daemon);

@@ -25,7 +25,8 @@ static int64_t timeout_ns;
 /* The sweep's alone, and it never runs twice at once. */
 static int reader = -1;
 static int64_t patience_ns = FIRST_PATIENCE_NS;
-static bool failing;
+static bool asked, failing;
+static int unanswered; /* requests; more than one after a round that ended before the sweep's turn */
 
 /* The socket on which the answer comes, or -errno. */
 static int ask_supervisor(enum request request, int64_t wait_ns)
@@ -46,6 +47,12 @@ static int ask_supervisor(enum request request, int64_t wait_ns)
 	return error ?: ends[0];
 }
 
+static void ask_early(void)
+{
+	asked = reader >= 0 && send_byte(reader, 0, -1) == 0;
+	unanswered += asked;
+}
+
 static int try_sweep(struct arena *arena, struct sweep *sweep)
 {
 	if (reader < 0)
@@ -53,8 +60,13 @@ static int try_sweep(struct arena *arena, struct sweep *sweep)
 	if (reader < 0)
 		return reader;
 
-	int error = send_byte(reader, 0, -1) ?: receive_sweep(reader, arena, sweep);
+	int error = asked ? 0 : send_byte(reader, 0, -1);
 
+	/* Only the last answer is this round's. */
+	for (unanswered += !asked; !error && unanswered; unanswered--)
+		error = receive_sweep(reader, arena, sweep);
+	asked = false;
+	unanswered = 0;
 	if (error) {
 		close(reader);
 		reader = -1;
@@ -111,7 +123,7 @@ static int start_supervisor(const struct source_options *options)
 
 int privileges_split(struct settings *settings)
 {
-	static const struct privileged privileged = { sweep_in_reader, borrow_pool };
+	static const struct privileged privileged = { ask_early, sweep_in_reader, borrow_pool };
 	bool opens_gpu = collector_enabled(settings, "nvml") ||
 			 (collector_enabled(settings, "vulkaninfo") && !settings->sources.vulkaninfo_file);
 	struct failure failure;
