@@ -21,6 +21,8 @@ SOURCES := $(sort $(shell find collectors adapters exporter -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/exporter/main.o,$(OBJECTS))
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c))
+FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 
 gpumem_exporter: $(BUILD)/gpumem_exporter
 	cp -f $< $@
@@ -31,6 +33,10 @@ $(BUILD)/gpumem_exporter: $(OBJECTS)
 $(UNIT_OBJECTS): COMPILE += $(shell pkg-config --cflags check)
 $(BUILD)/unit_tests: $(UNIT_OBJECTS) $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LINK) $(shell pkg-config --libs check)
+
+.SECONDARY: $(FUZZ_OBJECTS)
+$(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/tests/fuzz/harness.o $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LINK)
 
 $(BUILD)/%.o: %.c | libraries
 	@mkdir -p $(@D)
@@ -47,7 +53,7 @@ libraries:
 	@pkg-config --exists --print-errors $(PACKAGES) || \
 		{ echo "Libraries are missing. 'make run' and 'make test' install them." >&2; exit 1; }
 
--include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(FUZZ_OBJECTS:.o=.d)
 
 # The targets that install packages build in a second make, which starts once the packages are there.
 JOBS ?= $(shell nproc)
@@ -57,10 +63,11 @@ NEED := scripts/install-packages
 WITH_PROGRAM = GPUMEM_EXPORTER=$(abspath $(BUILD))/gpumem_exporter
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 C_FILES = $(sort $(shell find collectors adapters exporter tests -name '*.[ch]'))
-SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' scripts .ci deploy) \
+SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' scripts .ci deploy tests/fuzz) \
 	$(wildcard tests/deploy/*/init deploy/completion/*.bash)
 
-.PHONY: run demo test test-unit test-build test-real test-deploy bench lint format docs dashboards dashboard-preview lint-dashboards install deb rpm clean
+.PHONY: run demo test test-unit test-build test-threads test-soak test-real test-deploy fuzz fuzz-targets bench \
+	lint format docs dashboards dashboard-preview lint-dashboards install deb rpm clean
 
 run demo:
 	@$(NEED) build
@@ -74,6 +81,7 @@ test:
 	@$(NEED) build test
 	@$(MAKE) $(PARALLEL) test-build
 	@$(MAKE) $(PARALLEL) test-build BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)'
+	@$(MAKE) test-threads
 
 # Tests the one build in BUILD. Most end-to-end tests wait more than they compute, hence two to a core.
 test-build: $(BUILD)/gpumem_exporter test-unit
@@ -81,6 +89,17 @@ test-build: $(BUILD)/gpumem_exporter test-unit
 
 test-unit: $(BUILD)/unit_tests
 	$<
+
+test-threads: export TSAN_OPTIONS := exitcode=99
+test-threads:
+	@$(NEED) build test
+	@$(MAKE) $(PARALLEL) $(BUILD)/threads/gpumem_exporter BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread'
+	GPUMEM_EXPORTER=$(abspath $(BUILD))/threads/gpumem_exporter $(PYTHON) -m pytest -m threads tests/e2e
+
+test-soak:
+	@$(NEED) build test
+	@$(MAKE) $(PARALLEL) $(BUILD)/gpumem_exporter
+	$(WITH_PROGRAM) $(PYTHON) -m pytest tests/soak $(ARGS)
 
 test-real:
 	@$(NEED) build test real
@@ -93,6 +112,14 @@ test-deploy:
 	@$(NEED) build test real deb rpm deploy
 	@$(MAKE) $(PARALLEL) $(BUILD)/gpumem_exporter
 	$(WITH_PROGRAM) $(PYTHON) -m pytest tests/deploy $(ARGS)
+
+FUZZ_SECONDS ?= 120
+fuzz:
+	@$(NEED) build fuzz
+	@$(MAKE) $(PARALLEL) --silent fuzz-targets BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link'
+	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
+
+fuzz-targets: $(FUZZ:%=$(BUILD)/fuzz_%)
 
 bench:
 	@$(NEED) build bench
