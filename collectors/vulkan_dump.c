@@ -16,7 +16,8 @@ struct parser {
 		struct reading pci[4];
 		struct vulkan_device device;
 	} gpu;
-	int devices_with_heaps;
+	int sections, devices_with_heaps;
+	const char *fault;
 };
 
 static const char *const pci_keys[] = { "pciDomain", "pciBus", "pciDevice", "pciFunction", NULL };
@@ -28,7 +29,7 @@ static void close_section(struct parser *parser)
 
 	/* Heaps that run into the end of the text may have lost some of their number, or their flags. */
 	if (gpu->in_heaps)
-		parser->probe->state = unknown(REASON_MALFORMED);
+		parser->fault = "it is cut short in a list of memory heaps";
 	if (is_known(pci[0]) && is_known(pci[1]) && is_known(pci[2]) && is_known(pci[3]))
 		snprintf(gpu->device.address, sizeof(gpu->device.address), "%04x:%02x:%02x.%x",
 			 (unsigned)pci[0].value, (unsigned)pci[1].value, (unsigned)pci[2].value,
@@ -105,6 +106,7 @@ static void parse_line(struct parser *parser, char *line)
 	if (!line && numbered(key, "GPU") >= 0) {
 		close_section(parser);
 		gpu->open = true;
+		parser->sections++;
 	} else if (!gpu->open) {
 		return;
 	} else if (gpu->in_heaps) {
@@ -122,16 +124,58 @@ static void parse_line(struct parser *parser, char *line)
 	}
 }
 
-void vulkan_dump_parse(char *text, struct arena *arena, struct vulkan_probe *probe)
+/* Of what a terminal adds: ESC [ parameters letter, for colours, or ESC ] title, up to BEL or ESC \. */
+static size_t escape_length(const char *at)
 {
-	struct parser parser = { .arena = arena, .probe = probe };
+	size_t length;
 
-	probe->state = known(1);
+	if (after(at, "\033["))
+		length = 2 + strspn(at + 2, "0123456789;:?");
+	else if (after(at, "\033]"))
+		length = 2 + strcspn(at + 2, "\a\033");
+	else
+		return 0;
+	length += at[length] == '\033';
+	return length + (at[length] != '\0');
+}
+
+static char *strip_escapes(char *line)
+{
+	char *to = line;
+
+	for (const char *from = line; *from;) {
+		size_t skipped = *from == '\033' ? escape_length(from) : 0;
+
+		if (!skipped)
+			*to++ = *from;
+		from += skipped ?: 1;
+	}
+	*to = '\0';
+	return line;
+}
+
+static const char *parse_text(struct parser *parser, char *text, size_t size)
+{
+	if (strlen(text) < size)
+		return "it is UTF-16 or binary; save it as UTF-8";
 	text += skip_bom(text) - text;
-	for (char *line; (line = strsep(&text, "\n"));)
-		parse_line(&parser, line);
-	close_section(&parser);
-	/* Such as the output of --summary. */
-	if (parser.devices_with_heaps == 0)
-		probe->state = unknown(REASON_MALFORMED);
+	if (!text[strspn(text, " \t\r\n")])
+		return "it is empty";
+	for (char *line; (line = strsep(&text, "\r\n"));)
+		parse_line(parser, strip_escapes(line));
+	close_section(parser);
+	if (parser->fault || parser->devices_with_heaps)
+		return parser->fault;
+	return parser->sections
+		       ? "it lists no memory heaps; save all that vulkaninfo prints, without --summary"
+		       : "it has no line such as 'GPU0:'; save the plain text that vulkaninfo prints, not "
+			 "its --json or --html";
+}
+
+const char *vulkan_dump_parse(char *text, size_t size, struct arena *arena, struct vulkan_probe *probe)
+{
+	const char *fault = parse_text(&(struct parser){ .arena = arena, .probe = probe }, text, size);
+
+	probe->state = fault ? unknown(REASON_MALFORMED) : known(1);
+	return fault;
 }

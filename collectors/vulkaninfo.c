@@ -1,5 +1,6 @@
 /* Vulkan heaps, from a run of `vulkaninfo` in the background or from a saved dump. */
 #include "collectors/base/clock.h"
+#include "collectors/base/log.h"
 #include "collectors/base/source.h"
 #include "collectors/base/text.h"
 #include "collectors/vulkan_dump.h"
@@ -22,7 +23,8 @@ struct dump {
 	struct arena arena;
 	struct vulkan_probe probe;
 	int64_t made_ns;
-	const char *text; /* kept only for a capture */
+	const char *text;  /* kept only for a capture */
+	const char *fault; /* why it could not be read or parsed */
 };
 
 struct prober {
@@ -52,7 +54,8 @@ static struct dump *dump_make(const struct roots *roots, enum reason reason, str
 	if (reason == REASON_NONE && roots->recording)
 		dump->text = arena_string(&dump->arena, buffer_text(text));
 	if (reason == REASON_NONE)
-		vulkan_dump_parse(buffer_text(text), &dump->arena, &dump->probe);
+		dump->fault = vulkan_dump_parse(buffer_text(text), text->failed ? 0 : text->size,
+						&dump->arena, &dump->probe);
 	if (dump->arena.failed || text->failed)
 		dump->probe = (struct vulkan_probe){ .state = unknown(REASON_INCOMPLETE) };
 	return dump;
@@ -150,8 +153,11 @@ static void *probe_thread(void *roots)
 	return dump_make(roots, reason, &text, time(NULL));
 }
 
-static void replace_dump(struct prober *prober, struct dump *dump)
+/* A fault is logged once, not on every scrape that meets it. */
+static void replace_dump(struct prober *prober, struct dump *dump, const char *origin)
 {
+	if (dump && dump->fault && !(prober->latest && equal(prober->latest->fault ?: "", dump->fault)))
+		log_warn("no Vulkan heaps from %s: %s", origin, dump->fault);
 	dump_free(prober->latest);
 	prober->latest = dump;
 }
@@ -164,7 +170,7 @@ static void update_from_probe(struct run *run, struct prober *prober)
 
 	/* The last result stands while its successor runs, but not after a long silence. */
 	if (age > 2 * CACHE_TIME)
-		replace_dump(prober, NULL);
+		replace_dump(prober, NULL, NULL);
 	if (!prober->running && age > CACHE_TIME) {
 		prober->running = pthread_create(&prober->thread, NULL, probe_thread,
 						 (void *)&run->options->roots) == 0;
@@ -178,7 +184,7 @@ static void update_from_probe(struct run *run, struct prober *prober)
 	    pthread_timedjoin_np(prober->thread, &dump,
 				 &(struct timespec){ until / SECOND, until % SECOND }) == 0) {
 		prober->running = false;
-		replace_dump(prober, dump);
+		replace_dump(prober, dump, "the output of vulkaninfo");
 	}
 }
 
@@ -196,7 +202,13 @@ static void update_from_file(struct run *run, struct prober *prober)
 	if (!error)
 		error = -read_path(path, VULKAN_DUMP_MAX_BYTES, &text);
 	prober->file = file;
-	replace_dump(prober, dump_make(&run->options->roots, reason_from_errno(error), &text, file.st_mtime));
+
+	struct dump *dump = dump_make(&run->options->roots, reason_from_errno(error), &text, file.st_mtime);
+
+	if (dump && error)
+		dump->fault = error == EFBIG ? "it is larger than the limit of 16 MiB"
+					     : arena_string(&dump->arena, strerror(error));
+	replace_dump(prober, dump, path);
 }
 
 static void update_from_capture(struct run *run, struct prober *prober)
@@ -207,7 +219,8 @@ static void update_from_capture(struct run *run, struct prober *prober)
 	if (reason == REASON_NONE)
 		reason = reason_from_errno(
 			read_file(run->files, ROOT_FS | FILE_LARGE, SAVED_VULKAN_DUMP).error);
-	replace_dump(prober, dump_make(roots, reason, &run->files->scratch, roots->saved->vulkan_ran_at));
+	replace_dump(prober, dump_make(roots, reason, &run->files->scratch, roots->saved->vulkan_ran_at),
+		     SAVED_VULKAN_DUMP);
 }
 
 static void read_heaps(struct run *run, void *result)

@@ -1,6 +1,7 @@
 #include "exporter/config.h"
 
 #include "adapters/adapters.h"
+#include "adapters/http.h"
 #include "collectors/base/text.h"
 #include "exporter/yaml.h"
 
@@ -131,12 +132,28 @@ static int read_ca_file(struct document *document, const struct node *node, void
 	return 0;
 }
 
+/* A token that cannot be sent would show only as a refusal by the server. No failure quotes it. */
+static int read_token_file(struct document *document, const struct node *node, void *member)
+{
+	CLEANUP(buffer_free) struct buffer token = { 0 };
+	const char **path = member;
+
+	if (node_file(document, node, path) < 0)
+		return -EINVAL;
+	if (!http_read_token(*path, &token))
+		return refuse_at(document, node->line,
+				 "%s: %s must hold the token alone: one word of ASCII, saved as UTF-8, in at "
+				 "most 8 KiB",
+				 node->key, *path);
+	return 0;
+}
+
 static const struct key server_keys[] = {
 	{ "name", read_name, offsetof(struct server_config, name) },
 	{ "kind", read_kind, offsetof(struct server_config, kind), .required = true },
 	{ "url", read_url, offsetof(struct server_config, url), .required = true },
 	{ "igpu", node_choice, offsetof(struct server_config, igpu) },
-	{ "token_file", node_file, offsetof(struct server_config, token_file) },
+	{ "token_file", read_token_file, offsetof(struct server_config, token_file) },
 	{ "ca_file", read_ca_file, offsetof(struct server_config, ca_file) },
 	{ "workload", read_name, offsetof(struct server_config, workload) },
 	{ NULL },

@@ -8,7 +8,8 @@
 #include <unistd.h>
 #include <yaml.h>
 
-#define MAP_MAX_KEYS 1024 /* bounds the search for repeats */
+#define NO_BREAK_SPACE "\xc2\xa0" /* comes with text copied from a web page, and cannot be seen */
+#define MAP_MAX_KEYS 1024	  /* bounds the search for repeats */
 
 /* Built from events: yaml_parser_load shares aliased nodes, keeps repeated keys and ignores a second
  * document. */
@@ -66,10 +67,13 @@ static int next_event(struct loader *loader)
 				 "%s; save the file as UTF-8 text", problem);
 	if (parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer && *parser->buffer.pointer == '\t')
 		return refuse_at(loader->document, line, "found a tab; YAML is indented with spaces");
+	if (parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer && *parser->buffer.pointer == '`')
+		return refuse_at(loader->document, line,
+				 "found a backtick; remove the Markdown around the text");
 
-	const char *odd = memmem(loader->input->data, loader->input->size, "\xc2\xa0", 2);
+	const char *odd =
+		memmem(loader->input->data, loader->input->size, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
 
-	/* It comes with text copied from a web page, and cannot be seen. */
 	if (odd)
 		return refuse_at(loader->document, line, "%s; line %zu holds a no-break space", problem,
 				 line_at(loader, odd - loader->input->data));
@@ -87,6 +91,11 @@ static int load_scalar(struct loader *loader, struct node *node)
 
 	if (strlen(text) != loader->event.data.scalar.length)
 		return refuse_at(loader->document, node->line, "text may not hold a NUL character");
+	/* YAML takes it for a letter, so it glues a key to its value or to its indentation. */
+	if (plain && (after(text, NO_BREAK_SPACE) || after(text, "-" NO_BREAK_SPACE) ||
+		      strstr(text, ":" NO_BREAK_SPACE)))
+		return refuse_at(loader->document, node->line,
+				 "line %zu holds a no-break space; type a plain one", event_line(loader));
 	node->type = plain && name_index(nulls, text) >= 0 ? NODE_NULL : NODE_TEXT;
 	node->text = arena_string(loader->document->arena, text);
 	return 0;

@@ -33,6 +33,7 @@ static const struct unit size_units[] = {
 
 static const struct unit *find_unit(const struct unit *units, const char *text)
 {
+	text = after(text, "\xc2\xa0") ?: text; /* web pages put a no-break space before a unit */
 	text += strspn(text, BLANKS);
 
 	size_t length = strcspn(text, BLANKS);

@@ -28,6 +28,12 @@ static const char *syntax_words(const json_error_t *error)
 		return "remove the Markdown fence";
 	if (ends_with(error->text, "expected near '}'") && after(error->text, "string or"))
 		return "remove the comma before '}'";
+	if (equal(error->text, "unexpected token near ']'"))
+		return "remove the comma before ']'";
+	if (ends_with(error->text, "near '\033'"))
+		return "remove the terminal's colour codes";
+	if (after(error->text, "end of file expected"))
+		return "more text follows the JSON; remove it";
 	return error->text;
 }
 

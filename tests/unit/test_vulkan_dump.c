@@ -17,7 +17,7 @@ static struct vulkan_probe parse(const char *text, size_t length)
 {
 	struct vulkan_probe probe = { 0 };
 
-	vulkan_dump_parse((char *)arena_copy(&scratch, text, length), &scratch, &probe);
+	vulkan_dump_parse((char *)arena_copy(&scratch, text, length), length, &scratch, &probe);
 	return probe;
 }
 
