@@ -304,9 +304,12 @@ static int settle_config(struct settings *settings, struct failure *failure)
 {
 	if (settings->replay && !settings->config_file) {
 		const char *path = path_in(settings, settings->replay, "config.yaml");
+		struct stat status;
 
-		if (access(path, F_OK) == 0)
-			settings->config_file = path;
+		settings->config_file = stat(path, &status) == 0 ? path : NULL;
+		/* Nobody named it, so nobody would feed a pipe there. */
+		if (settings->config_file && !S_ISREG(status.st_mode))
+			return refuse(failure, "%s: it is not a plain file", path);
 	}
 	if (settings->config_file && config_load(&settings->config, settings->config_file, failure) < 0)
 		return -EINVAL;
