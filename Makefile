@@ -116,7 +116,8 @@ test-deploy:
 FUZZ_SECONDS ?= 120
 fuzz:
 	@$(NEED) build fuzz
-	@$(MAKE) $(PARALLEL) --silent fuzz-targets BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link'
+	@$(MAKE) $(PARALLEL) --silent fuzz-targets BUILD=$(BUILD)/fuzz CC=clang \
+		CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link -Wno-error'
 	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
 fuzz-targets: $(FUZZ:%=$(BUILD)/fuzz_%)
