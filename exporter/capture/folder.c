@@ -67,6 +67,23 @@ static int fill_and_close(const struct folder *folder, int fd, const char *data,
 	return fd >= 0 && close(fd) < 0 && !error ? -errno : error;
 }
 
+/* Makes it if need be. Returns its descriptor or a negative errno. */
+static int enter(const struct folder *folder, int at, const char *name)
+{
+	int fd = openat(at, name, FOLDER_FLAGS);
+
+	if (fd >= 0)
+		return fd;
+	if (errno != ENOENT || mkdirat(at, name, 0700) < 0 || (fd = openat(at, name, FOLDER_FLAGS)) < 0)
+		return -errno;
+
+	int error = give(folder, fd);
+
+	if (error)
+		close(fd);
+	return error ?: fd;
+}
+
 int folder_write(const struct folder *folder, const char *path, const char *data, size_t size)
 {
 	CLEANUP(close_fd) int inner = -1;
@@ -76,15 +93,11 @@ int folder_write(const struct folder *folder, const char *path, const char *data
 		char name[NAME_MAX + 1];
 
 		text_copy(name, slash - path < NAME_MAX ? slash - path + 1 : NAME_MAX + 1, path);
-		if (mkdirat(at, name, 0700) < 0 && errno != EEXIST)
-			return -errno;
-		at = openat(at, name, FOLDER_FLAGS);
+		at = enter(folder, at, name);
 		if (at < 0)
-			return -errno;
+			return at;
 		close_fd(&inner);
 		inner = at;
-		if (give(folder, at) < 0)
-			return -errno;
 	}
 	return fill_and_close(folder, openat(at, path, FILE_FLAGS | O_CREAT | O_EXCL, 0600), data, size);
 }

@@ -155,6 +155,15 @@ static const struct rule {
 	{ NOTE_READ, SAVED_VULKAN_DUMP, trim_vulkan },
 };
 
+/* The pattern's end is tried first, since fnmatch() is slow and most notes have no rule. */
+static bool follows(const struct note *note, const struct rule *rule)
+{
+	const char *star = strrchr(rule->pattern, '*');
+
+	return rule->kind == note->kind && ends_with(note->path, star ? star + 1 : rule->pattern) &&
+	       fnmatch(rule->pattern, note->path, 0) == 0;
+}
+
 /* False if nothing of the note is saved, not even its path. */
 static bool trim_note(struct trimmer *trimmer, const struct note *note, struct buffer *out)
 {
@@ -163,11 +172,10 @@ static bool trim_note(struct trimmer *trimmer, const struct note *note, struct b
 	/* A replay finds nothing there by itself. */
 	if (note->error == ENOENT || note->error == ENOTDIR)
 		return false;
-	while (rule < rules + COUNT(rules) &&
-	       (rule->kind != note->kind || fnmatch(rule->pattern, note->path, 0)))
-		rule++;
 	if (is_of_process(note) && !equal(note->path, "proc/self/mountinfo"))
 		return trim_process(trimmer, note, out);
+	while (rule < rules + COUNT(rules) && !follows(note, rule))
+		rule++;
 	if (rule == rules + COUNT(rules)) {
 		buffer_add(out, note->data, note->size);
 		return true;
@@ -191,6 +199,7 @@ void trim_notes(const struct roots *roots, const struct registry *registry, cons
 	struct trimmer trimmer = { &arena, roots, registry, read };
 
 	choose_processes(&trimmer);
+	index_cgroups(&trimmer);
 	FOR_EACH (note, read->list) {
 		buffer_clear(&data);
 		if (trim_note(&trimmer, note, &data))

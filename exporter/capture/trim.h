@@ -3,6 +3,12 @@
 
 #include "collectors/base/source.h"
 
+/* Sorted, so that a text is found by its start. */
+struct texts {
+	const char **at;
+	size_t count;
+};
+
 struct trimmer {
 	struct arena *arena;
 	const struct roots *roots;
@@ -11,6 +17,8 @@ struct trimmer {
 	LIST(int) members;	  /* the sweep's processes, and the threads that stand for them */
 	LIST(int) ancestors;	  /* between those and their servers */
 	const char *cgroups;	  /* the members' cgroup files, end to end */
+	struct texts ids;	  /* the long runs of hex digits in those */
+	struct texts folders;	  /* the workloads' cgroups, each with a slash at its end */
 };
 
 /* Appends to `out` the part of the note's data that is saved. */
@@ -34,6 +42,7 @@ bool trim_process(struct trimmer *trimmer, const struct note *note,
 trim_function trim_pids, trim_mounts;
 
 /* trim_containers.c */
+void index_cgroups(struct trimmer *trimmer);
 trim_function trim_docker, trim_podman, trim_pod_links, trim_cgroups;
 bool names_member(const struct trimmer *trimmer, const char *id);
 bool leads_to_workload(const struct trimmer *trimmer, const char *folder);

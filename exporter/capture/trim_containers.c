@@ -8,10 +8,45 @@
 #define ID_MIN_DIGITS 12
 #define USER_STORE "/.local/share/"
 
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int by_start(const void *start, const void *text)
+{
+	return strncmp(start, *(const char *const *)text, strlen(start));
+}
+
+static bool has_text(struct texts texts, const char *text)
+{
+	return texts.count && bsearch(&text, texts.at, texts.count, sizeof(*texts.at), by_text);
+}
+
+static bool has_start(struct texts texts, const char *start)
+{
+	return texts.count && bsearch(start, texts.at, texts.count, sizeof(*texts.at), by_start);
+}
+
+void index_cgroups(struct trimmer *trimmer)
+{
+	for (const char *at = trimmer->cgroups; (at = strpbrk(at, HEX_DIGITS));) {
+		size_t length = strspn(at, HEX_DIGITS);
+
+		if (length >= ID_MIN_DIGITS)
+			*PUSH(trimmer->arena, trimmer->ids) = arena_copy(trimmer->arena, at, length);
+		at += length;
+	}
+	FOR_EACH (cgroup, trimmer->registry->sweep.cgroups)
+		*PUSH(trimmer->arena, trimmer->folders) = arena_printf(trimmer->arena, "%s/", cgroup->path);
+	SORT(trimmer->ids, by_text);
+	SORT(trimmer->folders, by_text);
+}
+
 bool names_member(const struct trimmer *trimmer, const char *id)
 {
 	return strspn(id, HEX_DIGITS) >= ID_MIN_DIGITS &&
-	       strstr(trimmer->cgroups, arena_copy(trimmer->arena, id, ID_MIN_DIGITS));
+	       has_start(trimmer->ids, arena_copy(trimmer->arena, id, ID_MIN_DIGITS));
 }
 
 /* Releases it. */
@@ -45,7 +80,7 @@ void trim_podman(struct trimmer *trimmer, const struct note *note, struct buffer
 
 		if (!id)
 			break;
-		if (strlen(id) >= ID_MIN_DIGITS && strstr(trimmer->cgroups, id))
+		if (strlen(id) >= ID_MIN_DIGITS && has_start(trimmer->ids, id))
 			json_array_append_new(kept, json_pack("{sss[s?]}", "id", id, "names", name));
 	}
 	add_json(kept, out);
@@ -66,14 +101,12 @@ bool leads_to_workload(const struct trimmer *trimmer, const char *folder)
 {
 	const char *path = after(folder, "sys/fs/cgroup");
 
-	FOR_EACH (cgroup, trimmer->registry->sweep.cgroups) {
-		const char *above = after(cgroup->path, path), *below = after(path, cgroup->path);
-
-		if (above && (!*above || *above == '/'))
+	if (has_start(trimmer->folders, arena_printf(trimmer->arena, "%s/", path)))
+		return true;
+	for (const char *below = path; (below = strchr(below, '/')); below++)
+		if (has_text(trimmer->folders, arena_copy(trimmer->arena, path, below + 1 - path)) &&
+		    strstr(trimmer->cgroups, below))
 			return true;
-		if (below && *below == '/' && strstr(trimmer->cgroups, below))
-			return true;
-	}
 	return false;
 }
 
@@ -93,10 +126,14 @@ void rename_homes(const struct trimmer *trimmer, struct notes *kept)
 	const struct note *users = notes_find(trimmer->read, NOTE_READ, ROOT_FS, "etc/passwd");
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	CLEANUP(buffer_free) struct buffer lines = { 0 };
+	LIST(struct note) stored = { 0 };
 	size_t count = kept->list.count, left = 0;
 
 	if (!users || users->error)
 		return;
+	FOR_EACH (note, kept->list)
+		if (strstr(note->path, USER_STORE))
+			*PUSH(trimmer->arena, stored) = *note;
 	buffer_puts(&text, users->data);
 	for (char *rest = buffer_text(&text); rest;) {
 		char *line = strsep(&rest, "\n"), *fields[6];
@@ -107,8 +144,8 @@ void rename_homes(const struct trimmer *trimmer, struct notes *kept)
 		int uid = fields[5] ? numbered(fields[2], "") : -1;
 		size_t before = kept->list.count;
 
-		for (size_t i = 0; uid > 0 && i < count; i++) {
-			struct note note = kept->list.at[i];
+		for (size_t i = 0; uid > 0 && i < stored.count; i++) {
+			struct note note = stored.at[i];
 			const char *below = after(note.path, fields[5] + strspn(fields[5], "/"));
 
 			if (!below || !after(below, USER_STORE))

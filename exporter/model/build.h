@@ -18,7 +18,9 @@ struct holder {
 	const struct process_record *process;
 	struct uses clients; /* one for each client and region, not yet summed */
 	const char *workload;
-	bool asked; /* it is one of the servers that were polled */
+	const struct holder *starter;	     /* the server that started it, if the sweep has that */
+	const struct server_config *head_of; /* while that server is being tied */
+	bool asked;			     /* it is one of the servers that were polled */
 	LIST(const struct kfd_use *) kfd;
 };
 
@@ -26,7 +28,9 @@ struct build {
 	const struct registry *registry;
 	struct arena *arena;
 	struct snapshot *snapshot;
+	bool worded;		     /* findings get their sentences */
 	LIST(struct origin) origins; /* one for each device, in the same order */
+	LIST(const char *) strays;   /* addresses that are no listed GPU's */
 	struct holder *holders;	     /* one for each of the sweep's processes, in the same order */
 };
 
@@ -50,6 +54,12 @@ void tie_server(struct build *build, const struct polled_server *polled, struct 
 
 /* Whether one of them serves the device's driver. */
 struct reading icd_installed(const struct icds *icds, const struct device *device);
+
+/* NULL if no listed GPU has that address. */
+const struct device *device_at(const struct build *build, const char *address);
+
+/* The build's one copy of an address from outside. Within a build, addresses are compared as pointers. */
+const char *unique_address(struct build *build, const char *text);
 
 /* NULL if the sweep has no record of it. */
 struct holder *find_holder(const struct build *build, int pid);

@@ -2,13 +2,20 @@
 
 #include "collectors/base/text.h"
 
+#include <stdlib.h>
+
 #define IMPLIED_TAG ":latest"
+
+struct loaded {
+	const char *stem, *server;
+};
 
 struct judging {
 	const struct snapshot *snapshot;
 	struct fit_request request;
 	bool all;
 	struct arena *arena, scratch;
+	LIST(struct loaded) loaded; /* sorted */
 };
 
 void catalog_add_installed(struct catalog *catalog, const char *server, const char *name,
@@ -32,43 +39,36 @@ static enum verdict better(enum verdict a, enum verdict b)
 	return a < b ? a : b;
 }
 
-static bool same_model(const char *a, const char *b)
+static const char *stem_of(struct arena *arena, const char *name)
 {
-	const char *rest = after(a, b) ?: after(b, a);
-
-	return rest && (!*rest || equal(rest, IMPLIED_TAG));
+	return ends_with(name, IMPLIED_TAG) ? arena_copy(arena, name, strlen(name) - strlen(IMPLIED_TAG))
+					    : name;
 }
 
-/* With no `server_name`, on any server. */
-static bool is_loaded(const struct snapshot *snapshot, const char *server_name, const char *name)
+/* No server stands for any. */
+static int by_stem(const void *first, const void *second)
 {
-	FOR_EACH (server, snapshot->servers)
+	const struct loaded *a = first, *b = second;
+
+	return strcmp(a->stem, b->stem) ?: a->server && b->server ? strcmp(a->server, b->server) : 0;
+}
+
+static void list_loaded(struct judging *judging)
+{
+	FOR_EACH (server, judging->snapshot->servers)
 		FOR_EACH (model, server->models)
-			if (same_model(model->name, name) &&
-			    (!server_name || equal(server->name, server_name)))
-				return true;
-	return false;
+			*PUSH(judging->arena, judging->loaded) =
+				(struct loaded){ stem_of(judging->arena, model->name), server->name };
+	SORT(judging->loaded, by_stem);
 }
 
-/* Of the targets that gave the answer, the one with the most room. */
-static struct target best_target(const struct fit *fit)
+/* With no `server`, on any. */
+static bool is_loaded(const struct judging *judging, const char *server, const char *name)
 {
-	const struct target *best = NULL;
+	struct loaded wanted = { stem_of(judging->arena, name), server };
 
-	FOR_EACH (target, fit->targets) {
-		if (target->verdict != fit->verdict ||
-		    (!target->device && fit->request.backend != BACKEND_CPU))
-			continue;
-		if (!best || exceeds(target->margin, best->margin) ||
-		    (is_known(target->margin) && !is_known(best->margin)))
-			best = target;
-	}
-	if (best)
-		return *best;
-	return (struct target){ .verdict = fit->verdict,
-				.check = "backend",
-				.detail = fit->verdict == VERDICT_NO ? "no GPU was found"
-								     : "the GPUs could not be listed" };
+	return judging->loaded.count &&
+	       bsearch(&wanted, judging->loaded.at, judging->loaded.count, sizeof(wanted), by_stem);
 }
 
 static struct target place(struct judging *judging, const struct variant *variant)
@@ -90,8 +90,7 @@ static struct target place(struct judging *judging, const struct variant *varian
 	judging->request.size = variant->min_bytes;
 	arena_reset(&judging->scratch);
 
-	struct fit fit = fit_evaluate(judging->snapshot, &judging->request, &judging->scratch);
-	struct target best = best_target(&fit);
+	struct target best = fit_best(judging->snapshot, &judging->request, &judging->scratch);
 
 	judging->arena->failed |= judging->scratch.failed;
 	return (struct target){ .verdict = best.verdict,
@@ -110,7 +109,7 @@ static struct variant judge_variant(struct judging *judging, const char *server,
 	variant.may_fit = variant.lower_bound && variant.best.verdict == VERDICT_FITS;
 	variant.verdict = variant.may_fit ? VERDICT_UNKNOWN : variant.best.verdict;
 	/* An installed model's variants all have its name, which does not tell which of them runs. */
-	variant.loaded = !server && is_loaded(judging->snapshot, NULL, variant.id);
+	variant.loaded = !server && is_loaded(judging, NULL, variant.id);
 	return variant;
 }
 
@@ -119,7 +118,7 @@ static struct catalog_model judge_model(struct judging *judging, const struct ca
 	struct catalog_model model = { .alias = given->alias,
 				       .server = given->server,
 				       .verdict = VERDICT_NO,
-				       .loaded = is_loaded(judging->snapshot, given->server, given->alias) };
+				       .loaded = is_loaded(judging, given->server, given->alias) };
 	size_t kept = 0;
 
 	FOR_EACH (item, given->variants) {
@@ -150,6 +149,7 @@ struct catalog catalog_evaluate(const struct snapshot *snapshot, const struct ca
 				  .hidden_variants = known(0),
 				  .verdict = catalog->unlisted.count ? VERDICT_UNKNOWN : VERDICT_NO };
 
+	list_loaded(&judging);
 	FOR_EACH (given, catalog->models) {
 		struct catalog_model model = judge_model(&judging, given);
 

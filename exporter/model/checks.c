@@ -151,7 +151,8 @@ struct target judge(const struct situation *at, struct arena *arena)
 	const struct check *decider = checks;
 	struct target worst = passed;
 
-	for (const struct check *check = checks; check < checks + COUNT(checks); check++) {
+	for (const struct check *check = checks;
+	     check < checks + COUNT(checks) && worst.verdict != VERDICT_NO; check++) {
 		struct target result = check->run(at);
 
 		if (result.verdict > worst.verdict ||

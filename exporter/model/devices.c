@@ -2,9 +2,33 @@
 #include "exporter/model/build.h"
 #include "exporter/model/nvidia.h"
 
+#include <stdlib.h>
+
 static int by_address(const void *a, const void *b)
 {
 	return strcmp(((const struct origin *)a)->address, ((const struct origin *)b)->address);
+}
+
+const struct device *device_at(const struct build *build, const char *address)
+{
+	const struct origin wanted = { .address = address }, *found = NULL;
+
+	if (build->origins.count)
+		found = bsearch(&wanted, build->origins.at, build->origins.count, sizeof(wanted), by_address);
+	return found ? &build->snapshot->devices.at[found - build->origins.at] : NULL;
+}
+
+const char *unique_address(struct build *build, const char *text)
+{
+	const char *address = clean_name(build->arena, text);
+	const struct device *device = device_at(build, address);
+
+	if (device)
+		return device->address;
+	FOR_EACH (stray, build->strays)
+		if (equal(*stray, address))
+			return *stray;
+	return *PUSH(build->arena, build->strays) = address;
 }
 
 /* Partitions share an address, so the render minor decides where the kernel tells it. */
@@ -81,14 +105,27 @@ static void add_regions(struct build *build, struct device *device, const struct
 		add_region(build, device, REGION_VRAM, unsupported, unsupported);
 }
 
+/* Of a number below 100. By hand, since this would be the one printf in a steady scrape's model. */
+static char *put_digits(char *at, int number, int base)
+{
+	if (number >= base)
+		*at++ = (char)('0' + number / base);
+	*at++ = "0123456789abcdef"[number % base];
+	return at;
+}
+
 static const char *arch_of(struct arena *arena, const struct origin *origin)
 {
 	if (!origin->node || !is_true(origin->node->target))
 		return origin->identity->arch;
 
 	int target = (int)(origin->node->target.value % 1000000);
+	char name[sizeof("gfx996363")] = "gfx", *at = name + strlen("gfx");
 
-	return arena_printf(arena, "gfx%d%x%x", target / 10000, target / 100 % 100, target % 100);
+	at = put_digits(at, target / 10000, 10);
+	at = put_digits(at, target / 100 % 100, 16);
+	at = put_digits(at, target % 100, 16);
+	return arena_copy(arena, name, at - name);
 }
 
 static void add_device(struct build *build, const struct origin *origin)

@@ -4,8 +4,8 @@
 #include "collectors/base/size.h"
 #include "exporter/model/build.h"
 
-/* For evidence and remedies, wherever there is a `build`. */
-#define WORDS(...) arena_printf(build->arena, __VA_ARGS__)
+/* For evidence and remedies, wherever there is a `build`. Not for a subject, which is a label. */
+#define WORDS(...) (build->worded ? arena_printf(build->arena, __VA_ARGS__) : "")
 #define SIZE(bytes) size_format(build->arena, (bytes))
 
 void report(struct build *build, struct finding finding);

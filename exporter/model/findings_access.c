@@ -78,7 +78,7 @@ void check_host_icd(struct build *build, const struct device *device)
 static bool is_client_of(const struct holder *holder, const struct device *device)
 {
 	FOR_EACH (use, holder->clients)
-		if (equal(use->device, device->address))
+		if (use->device == device->address)
 			return true;
 	return false;
 }
@@ -102,9 +102,8 @@ void check_container_icds(struct build *build, const struct device *device)
 		return;
 	FOR_EACH (process, sweep->processes) {
 		const struct holder *holder = &build->holders[process - sweep->processes.at];
-		const struct icds *icds = &sweep->cgroups.at[process->cgroup].icds;
 
-		if (!is_known(icds->searched) || !is_false(icd_installed(icds, device)))
+		if (!is_known(sweep->cgroups.at[process->cgroup].icds.searched))
 			continue;
 		containers =
 			containers ?: arena_alloc(build->arena, sweep->cgroups.count * sizeof(*containers));
@@ -117,7 +116,8 @@ void check_container_icds(struct build *build, const struct device *device)
 	}
 	/* One that runs no inference server may want the GPU for video or OpenCL. */
 	for (size_t i = 0; containers && i < sweep->cgroups.count; i++)
-		if (containers[i].workload && !containers[i].computes)
+		if (containers[i].workload && !containers[i].computes &&
+		    is_false(icd_installed(&sweep->cgroups.at[i].icds, device)))
 			report(build,
 			       (struct finding){ "container_without_icd", device->address,
 						 containers[i].workload,
@@ -174,7 +174,8 @@ static void report_closed(struct build *build, const char *address, const char *
 void check_render_node(struct build *build, const struct device *device)
 {
 	if (is_false(origin_of(build, device)->card->setup.may_open) && *device->render_node)
-		report_closed(build, device->address, WORDS("/dev/dri/%s", device->render_node),
+		report_closed(build, device->address,
+			      arena_printf(build->arena, "/dev/dri/%s", device->render_node),
 			      "a program needs to use this GPU");
 }
 

@@ -74,7 +74,8 @@ static bool has_wrong_unit(const struct host *host, struct reading bytes, enum m
 static void report_parameter(struct build *build, const struct boot_parameter *parameter, const char *check,
 			     enum level level, const char *problem, const char *remedy)
 {
-	const char *key = clean_name(build->arena, WORDS("%s.%s", parameter->module, parameter->name));
+	const char *key = clean_name(build->arena,
+				     arena_printf(build->arena, "%s.%s", parameter->module, parameter->name));
 
 	report(build,
 	       (struct finding){ check, .subject = key, .level = level,

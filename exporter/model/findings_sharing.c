@@ -39,7 +39,7 @@ void check_queues(struct build *build, const struct device *device)
 static struct workload_device dmem_of(const struct workload *workload, const struct device *device)
 {
 	FOR_EACH (entry, workload->devices)
-		if (equal(entry->device, device->address))
+		if (entry->device == device->address)
 			return *entry;
 	return (struct workload_device){ 0 };
 }

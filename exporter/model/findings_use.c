@@ -30,7 +30,7 @@ bool is_on_cpu(const struct model *model)
 static void report_model(struct build *build, const struct server *server, const struct model *model,
 			 struct finding finding)
 {
-	finding.subject = WORDS("%s/%s", server->name, model->name);
+	finding.subject = arena_printf(build->arena, "%s/%s", server->name, model->name);
 	report(build, finding);
 }
 

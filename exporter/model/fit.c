@@ -15,26 +15,32 @@ static bool is_candidate(const struct device *device, enum backend backend, enum
 	return backend == BACKEND_VULKAN || equal(device->driver ?: "", "nvidia");
 }
 
-static enum verdict add_target(struct fit *fit, struct situation at, struct arena *arena)
+static void add_advice(struct situation at, struct arena *arena, struct target *target)
 {
-	struct target target = judge(&at, arena);
+	if (at.device && at.device->render_node && *at.device->render_node)
+		target->render_node = arena_printf(arena, "/dev/dri/%s", at.device->render_node);
+	add_notes(&at, arena, target);
+	if (target->verdict == VERDICT_NO && !at.request->capacity)
+		add_unloads(at, arena, target);
+}
+
+static enum verdict add_target(struct fit *fit, struct situation at, bool worded, struct arena *arena)
+{
+	struct target target = judge(&at, worded ? arena : NULL);
 
 	target.backend = at.backend;
 	if (at.device) {
 		target.device = at.device->address;
 		target.name = at.device->name;
-		if (at.device->render_node && *at.device->render_node)
-			target.render_node = arena_printf(arena, "/dev/dri/%s", at.device->render_node);
 	}
-	add_notes(&at, arena, &target);
-	if (target.verdict == VERDICT_NO && !at.request->capacity)
-		add_unloads(at, arena, &target);
+	if (worded)
+		add_advice(at, arena, &target);
 	*PUSH(arena, fit->targets) = target;
 	return target.verdict;
 }
 
-struct fit fit_evaluate(const struct snapshot *snapshot, const struct fit_request *request,
-			struct arena *arena)
+static struct fit evaluate(const struct snapshot *snapshot, const struct fit_request *request, bool worded,
+			   struct arena *arena)
 {
 	struct reading listed = snapshot->devices_state;
 	struct fit fit = { .version = known(FIT_VERSION),
@@ -56,17 +62,50 @@ struct fit fit_evaluate(const struct snapshot *snapshot, const struct fit_reques
 				is_candidate(device, backend, request->backend)
 					? add_target(&fit,
 						     (struct situation){ snapshot, request, device, backend },
-						     arena)
+						     worded, arena)
 					: VERDICT_NO;
 
 			fit.verdict = verdict < fit.verdict ? verdict : fit.verdict;
 		}
 	}
 	if (request->backend >= BACKEND_CPU) {
-		enum verdict verdict =
-			add_target(&fit, (struct situation){ snapshot, request, NULL, BACKEND_CPU }, arena);
+		enum verdict verdict = add_target(
+			&fit, (struct situation){ snapshot, request, NULL, BACKEND_CPU }, worded, arena);
 
 		fit.verdict = request->backend == BACKEND_CPU ? verdict : fit.verdict;
 	}
 	return fit;
+}
+
+struct fit fit_evaluate(const struct snapshot *snapshot, const struct fit_request *request,
+			struct arena *arena)
+{
+	return evaluate(snapshot, request, true, arena);
+}
+
+struct target fit_best(const struct snapshot *snapshot, const struct fit_request *request,
+		       struct arena *arena)
+{
+	struct fit fit = evaluate(snapshot, request, false, arena);
+	struct target *best = NULL;
+
+	FOR_EACH (target, fit.targets) {
+		if (target->verdict != fit.verdict || (!target->device && request->backend != BACKEND_CPU))
+			continue;
+		if (!best || exceeds(target->margin, best->margin) ||
+		    (is_known(target->margin) && !is_known(best->margin)))
+			best = target;
+	}
+	if (!best)
+		return (struct target){ .verdict = fit.verdict,
+					.check = "backend",
+					.detail = fit.verdict == VERDICT_NO
+							  ? "no GPU was found"
+							  : "the GPUs could not be listed" };
+
+	struct situation at = { snapshot, request, best->device ? find_device(snapshot, best->device) : NULL,
+				best->backend };
+
+	best->detail = judge(&at, arena).detail;
+	return *best;
 }

@@ -74,3 +74,7 @@ bool device_matches(const struct device *device, const char *wanted);
 
 struct fit fit_evaluate(const struct snapshot *snapshot, const struct fit_request *request,
 			struct arena *arena);
+
+/* Of the targets that give the answer, the one with the most room. It has no notes and no unloads. */
+struct target fit_best(const struct snapshot *snapshot, const struct fit_request *request,
+		       struct arena *arena);

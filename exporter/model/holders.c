@@ -11,6 +11,12 @@ struct descriptor {
 	const char *address;
 };
 
+/* Those of one process follow each other. */
+struct descriptors {
+	struct descriptor *at;
+	size_t count;
+};
+
 static int by_pid(const void *pid, const void *holder)
 {
 	return ORDER(*(const int *)pid, ((const struct holder *)holder)->process->pid);
@@ -44,17 +50,23 @@ static int by_client_then_owner(const void *first, const void *second)
 	return by_client(a, b) ?: ORDER(is_manager(a->holder), is_manager(b->holder)) ?: ORDER(a->client, b->client);
 }
 
-/* A container may have renamed the node, so the address decides. Partitions share theirs. */
-static const struct device *device_of(const struct snapshot *snapshot, const struct client_record *client)
+static bool has_node(const struct device *device, const char *node)
 {
-	const struct device *by_node = NULL;
+	return equal(device->render_node, node) || equal(device->card ?: "", node);
+}
 
-	FOR_EACH (device, snapshot->devices)
-		if (equal(device->render_node, client->node) || equal(device->card ?: "", client->node))
+/* A container may have renamed the node, so the address decides. Partitions share theirs. */
+static const struct device *device_of(const struct build *build, const struct client_record *client)
+{
+	const struct device *by_address = device_at(build, client->address), *by_node = NULL;
+
+	if (by_address && has_node(by_address, client->node))
+		return by_address;
+	FOR_EACH (device, build->snapshot->devices)
+		if (has_node(device, client->node))
 			by_node = device;
-	if (!client->address[0] || (by_node && after(by_node->address, "amdgpu_xcp")))
-		return by_node;
-	return find_device(snapshot, client->address);
+	return !client->address[0] || (by_node && after(by_node->address, "amdgpu_xcp")) ? by_node
+											 : by_address;
 }
 
 static void hold(struct build *build, struct holder *holder, struct use use)
@@ -66,6 +78,8 @@ static void hold(struct build *build, struct holder *holder, struct use use)
 static void hold_unknown(struct build *build, struct holder *holder, const struct device *device,
 			 struct reading why, enum region except)
 {
+	if (!applies(why))
+		return;
 	FOR_EACH (region, device->regions)
 		if (region->region != except)
 			hold(build, holder,
@@ -118,21 +132,37 @@ static void hold_client(struct build *build, const struct descriptor *descriptor
 	     (struct use){ descriptor->address, own, client->device.resident, client->device.shared });
 }
 
+/* One figure for each process and GPU: a later one takes the place of the earlier. */
+static void hold_vram(struct build *build, struct holder *holder, const struct device *device,
+		      struct reading bytes)
+{
+	struct uses *held = &holder->clients;
+
+	if (held->count && held->at[held->count - 1].device == device->address)
+		held->count--;
+	hold(build, holder, (struct use){ device->address, REGION_VRAM, bytes });
+}
+
 /* Where NVML's list is whole, a process that only has the GPU open, as we do ourselves, is no holder. */
-static void hold_nvidia(struct build *build, struct holder *holder, const struct device *device,
-			bool has_open)
+static void hold_nvidia(struct build *build, const struct device *device, struct descriptors descriptors)
 {
 	struct nvml_gpu gpu = nvml_gpu_of(build, device);
-	struct reading bytes = INAPPLICABLE;
 
-	if (is_unknown(gpu.listed) && has_open)
-		bytes = gpu.listed;
-	else if (is_unknown(gpu.listed) && is_unknown(holder->process->descriptors))
-		bytes = holder->process->descriptors;
-	FOR_EACH (use, gpu.uses)
-		if (use->pid == holder->process->pid)
-			bytes = use->bytes;
-	hold(build, holder, (struct use){ device->address, REGION_VRAM, bytes });
+	if (is_unknown(gpu.listed)) {
+		for (size_t i = 0; i < build->registry->sweep.processes.count; i++)
+			if (is_unknown(build->holders[i].process->descriptors))
+				hold_vram(build, &build->holders[i], device,
+					  build->holders[i].process->descriptors);
+		FOR_EACH (descriptor, descriptors)
+			if (descriptor->device == device || may_be_node_of(build, descriptor->client, device))
+				hold_vram(build, descriptor->holder, device, gpu.listed);
+	}
+	FOR_EACH (use, gpu.uses) {
+		struct holder *holder = find_holder(build, use->pid);
+
+		if (holder)
+			hold_vram(build, holder, device, use->bytes);
+	}
 }
 
 /* A /dev/nvidiaN may be of a GPU that is not listed. */
@@ -145,27 +175,28 @@ static void hold_stray_node(struct build *build, const struct descriptor *descri
 	     (struct use){ descriptor->address, REGION_VRAM, descriptor->client->state });
 }
 
-/* What the descriptors of one process, which follow each other, leave untold of a device. */
-static void fill_gaps(struct build *build, struct holder *holder, const struct descriptor *descriptors,
-		      size_t count)
+/* What the descriptors of each process leave untold of a device. */
+static void fill_gaps(struct build *build, const struct device *device, struct descriptors descriptors)
 {
-	FOR_EACH (device, build->snapshot->devices) {
+	size_t next = 0;
+
+	for (size_t i = 0; i < build->registry->sweep.processes.count; i++) {
+		struct holder *holder = &build->holders[i];
 		struct reading why = is_unknown(holder->process->descriptors) ? holder->process->descriptors
 									      : INAPPLICABLE;
-		bool told = false, has_open = false;
+		bool told = false;
 
-		for (size_t i = 0; i < count; i++) {
-			has_open |= descriptors[i].device == device ||
-				    may_be_node_of(build, descriptors[i].client, device);
-			if (descriptors[i].device != device)
+		for (; next < descriptors.count && descriptors.at[next].holder == holder; next++) {
+			if (descriptors.at[next].device != device)
 				continue;
-			told |= is_known(descriptors[i].client->state);
-			if (is_unknown(descriptors[i].client->state))
-				why = descriptors[i].client->state;
+
+			struct reading state = descriptors.at[next].client->state;
+
+			told |= is_known(state);
+			if (is_unknown(state))
+				why = state;
 		}
-		if (is_nvidia(device))
-			hold_nvidia(build, holder, device, has_open);
-		else if (told)
+		if (told)
 			hold_unknown(build, holder, device, why, REGION_COUNT);
 		else
 			hold_without_fdinfo(build, holder, device, why);
@@ -175,14 +206,15 @@ static void fill_gaps(struct build *build, struct holder *holder, const struct d
 void build_holders(struct build *build)
 {
 	const struct sweep *sweep = &build->registry->sweep;
-	LIST(struct descriptor) descriptors = { 0 };
-	size_t first = 0;
+	struct descriptors descriptors = { 0 };
 
 	build->holders = arena_alloc(build->arena, sweep->processes.count * sizeof(*build->holders));
 	if (!build->holders)
 		return;
 	for (size_t i = 0; i < sweep->processes.count; i++)
 		build->holders[i].process = &sweep->processes.at[i];
+	for (size_t i = 0; i < sweep->processes.count; i++)
+		build->holders[i].starter = find_holder(build, sweep->processes.at[i].started_by);
 	/* KFD's PIDs are the host's. */
 	FOR_EACH (use, build->registry->kfd_processes.uses) {
 		struct holder *holder =
@@ -192,23 +224,19 @@ void build_holders(struct build *build)
 			*PUSH(build->arena, holder->kfd) = use;
 	}
 	FOR_EACH (client, sweep->clients) {
-		const struct device *device = device_of(build->snapshot, client);
-		const char *address = device ? device->address
-					     : clean_name(build->arena, client->address[0] ? client->address
-											   : client->driver);
+		const struct device *device = device_of(build, client);
+		const char *address =
+			device ? device->address
+			       : unique_address(build, client->address[0] ? client->address : client->driver);
 
 		*PUSH(build->arena, descriptors) =
 			(struct descriptor){ client, &build->holders[client->process], device, address };
 	}
-	for (size_t i = 0; i < sweep->processes.count; i++) {
-		size_t end = first;
-
-		while (end < descriptors.count && descriptors.at[end].client->process == i)
-			end++;
-		fill_gaps(build, &build->holders[i], end > first ? descriptors.at + first : NULL,
-			  end - first);
-		first = end;
-	}
+	FOR_EACH (device, build->snapshot->devices)
+		if (is_nvidia(device))
+			hold_nvidia(build, device, descriptors);
+		else
+			fill_gaps(build, device, descriptors);
 	SORT(descriptors, by_client_then_owner);
 	FOR_EACH (descriptor, descriptors)
 		if (after(descriptor->client->node, "nvidia"))

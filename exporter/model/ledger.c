@@ -16,8 +16,7 @@ static struct reading attributed(const struct build *build, const struct uses *a
 	FOR_EACH (use, gpu.uses)
 		sum = reading_add(sum, use->bytes);
 	FOR_EACH (use, *all)
-		if (!is_nvidia(device) && use->region == region->region &&
-		    equal(use->device, device->address))
+		if (use->device == device->address && use->region == region->region && !is_nvidia(device))
 			sum = use->bytes;
 	/* Old kernels do not say what is shared, and the counter is read a moment apart. */
 	return exceeds(sum, region->used) ? region->used : sum;

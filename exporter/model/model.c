@@ -28,14 +28,15 @@ static void build_collectors(struct build *build)
 	}
 }
 
-void model_build(const struct registry *registry, struct arena *arena, struct snapshot *snapshot)
+static void run_steps(const struct registry *registry, bool worded, struct arena *arena,
+		      struct snapshot *snapshot)
 {
 	static void (*const steps[])(struct build *) = {
 		build_devices, build_host,    build_headroom,	 build_heaps,	 build_queues,
 		build_sensors, build_holders, build_attribution, build_ledger,	 build_workloads,
 		build_servers, build_tenants, build_findings,	 fold_workloads, build_collectors,
 	};
-	struct build build = { .registry = registry, .arena = arena, .snapshot = snapshot };
+	struct build build = { .registry = registry, .arena = arena, .snapshot = snapshot, .worded = worded };
 
 	*snapshot = (struct snapshot){ .version = known(SNAPSHOT_VERSION),
 				       .taken_at = known(registry->taken_at),
@@ -44,4 +45,14 @@ void model_build(const struct registry *registry, struct arena *arena, struct sn
 	/* After a failure the lists no longer match each other. */
 	for (size_t i = 0; i < COUNT(steps) && !arena->failed; i++)
 		steps[i](&build);
+}
+
+void model_build(const struct registry *registry, struct arena *arena, struct snapshot *snapshot)
+{
+	run_steps(registry, true, arena, snapshot);
+}
+
+void model_build_unworded(const struct registry *registry, struct arena *arena, struct snapshot *snapshot)
+{
+	run_steps(registry, false, arena, snapshot);
 }

@@ -28,14 +28,14 @@ bool may_be_node_of(const struct build *build, const struct client_record *clien
 		    const struct device *device)
 {
 	int minor = numbered(client->node, "nvidia");
-	bool has_other = false;
 
 	if (minor < 0 || !is_nvidia(device))
 		return false;
-	FOR_EACH (node, build->registry->nvml.nodes.list) {
+	FOR_EACH (node, build->registry->nvml.nodes.list)
 		if (node->minor == minor)
 			return equal(node->address, device->address);
-		has_other |= equal(node->address, device->address);
-	}
-	return !has_other;
+	FOR_EACH (node, build->registry->nvml.nodes.list)
+		if (equal(node->address, device->address))
+			return false;
+	return true;
 }

@@ -3,12 +3,16 @@
 
 #include <fnmatch.h>
 
-static bool claims(const struct tenant_config *tenant, const struct workload *workload)
+static void claim(struct build *build, const char *tenant, const char *pattern)
 {
-	FOR_EACH (pattern, tenant->patterns)
-		if (fnmatch(*pattern, workload->name, FNM_NOESCAPE) == 0)
-			return true;
-	return false;
+	/* A match must have the pattern's first plain stretch, which is far cheaper to look for. */
+	const char *start = pattern + strspn(pattern, "*?");
+	const char *plain = arena_copy(build->arena, start, strcspn(start, "*?["));
+
+	FOR_EACH (workload, build->snapshot->workloads)
+		if (!workload->tenant && strstr(workload->name, plain) &&
+		    fnmatch(pattern, workload->name, FNM_NOESCAPE) == 0)
+			workload->tenant = tenant;
 }
 
 /* A workload belongs to the first tenant that claims it. */
@@ -19,12 +23,11 @@ void build_tenants(struct build *build)
 	FOR_EACH (tenant, build->registry->policy.tenants) {
 		struct uses uses = { 0 };
 
-		FOR_EACH (workload, snapshot->workloads) {
-			if (workload->tenant || !claims(tenant, workload))
-				continue;
-			workload->tenant = tenant->name;
-			uses_add(build->arena, &uses, &workload->uses);
-		}
+		FOR_EACH (pattern, tenant->patterns)
+			claim(build, tenant->name, *pattern);
+		FOR_EACH (workload, snapshot->workloads)
+			if (workload->tenant == tenant->name)
+				uses_add(build->arena, &uses, &workload->uses);
 		*PUSH(build->arena, snapshot->tenants) = (struct tenant){
 			.name = tenant->name,
 			.used = is_known(snapshot->sight.complete) ? uses_total(&uses)

@@ -6,6 +6,7 @@
 
 /* The processes that may be one server, and those below them. */
 struct family {
+	const struct server_config *config;
 	LIST(const struct holder *) heads;
 	LIST(const struct holder *) members;
 };
@@ -18,13 +19,24 @@ static bool listens(const struct process_record *process, int port)
 	return port == process->named_port;
 }
 
-static bool descends(const struct build *build, const struct holder *holder, const struct holder *head)
+static bool descends(const struct holder *holder, const struct holder *ancestor)
 {
-	for (int depth = 0; holder && depth <= MAX_DEPTH; depth++) {
-		if (holder == head)
+	for (int depth = 0; holder && depth <= MAX_DEPTH; depth++, holder = holder->starter)
+		if (holder == ancestor)
 			return true;
-		holder = find_holder(build, holder->process->started_by);
-	}
+	return false;
+}
+
+static bool is_head(const struct family *family, const struct holder *holder)
+{
+	return holder->head_of == family->config;
+}
+
+static bool descends_from_head(const struct family *family, const struct holder *holder)
+{
+	for (int depth = 0; holder && depth <= MAX_DEPTH; depth++, holder = holder->starter)
+		if (is_head(family, holder))
+			return true;
 	return false;
 }
 
@@ -48,36 +60,30 @@ static bool may_be_head(const struct build *build, const struct holder *holder,
 static struct family find_family(struct build *build, const struct server_config *config)
 {
 	const struct holder *end = build->holders + build->registry->sweep.processes.count;
-	struct family family = { 0 };
+	struct family family = { config };
 	bool by_port = false;
 
 	for (const struct holder *holder = build->holders; holder < end; holder++)
 		by_port |=
 			may_be_head(build, holder, config) && listens(holder->process, url_port(config->url));
-	for (const struct holder *holder = build->holders; holder < end; holder++)
-		if (may_be_head(build, holder, config) &&
-		    (!by_port || listens(holder->process, url_port(config->url))))
-			*PUSH(build->arena, family.heads) = holder;
+	for (struct holder *holder = build->holders; holder < end; holder++) {
+		if (!may_be_head(build, holder, config) ||
+		    (by_port && !listens(holder->process, url_port(config->url))))
+			continue;
+		holder->head_of = config;
+		holder->asked = true;
+		*PUSH(build->arena, family.heads) = holder;
+	}
 	for (const struct holder *holder = build->holders; holder < end; holder++) {
 		/* A runner whose server cannot be seen may still be told by its model. */
 		bool member = config->workload ? equal(holder->workload ?: "", config->workload)
 					       : holder->process->runner && !holder->process->started_by &&
 							 equal(holder->process->server_kind, config->kind);
 
-		FOR_EACH (head, family.heads)
-			member = member || descends(build, holder, *head);
-		if (member)
+		if (member || descends_from_head(&family, holder))
 			*PUSH(build->arena, family.members) = holder;
 	}
 	return family;
-}
-
-static bool is_head(const struct family *family, const struct holder *holder)
-{
-	FOR_EACH (head, family->heads)
-		if (*head == holder)
-			return true;
-	return false;
 }
 
 static bool runs(const struct family *family, const struct holder *holder, const struct loaded_model *model,
@@ -113,7 +119,7 @@ static void measure(struct build *build, const struct family *family, const stru
 	if (!is_known(model->measured))
 		return;
 	FOR_EACH (member, family->members) {
-		if (!descends(build, *member, runner))
+		if (!descends(*member, runner))
 			continue;
 		*PUSH(build->arena, model->pids) = (*member)->process->pid;
 		uses_add(build->arena, &model->uses, &(*member)->clients);
@@ -177,9 +183,6 @@ void tie_server(struct build *build, const struct polled_server *polled, struct 
 		return;
 
 	struct family family = find_family(build, polled->config);
-
-	FOR_EACH (head, family.heads)
-		build->holders[*head - build->holders].asked = true;
 
 	for (size_t i = 0; i < server->models.count; i++)
 		measure(build, &family, &polled->reply.models.at[i], server->models.count == 1,

@@ -7,7 +7,7 @@
 static void add_one(struct arena *arena, struct uses *sum, const struct use *use)
 {
 	FOR_EACH (entry, *sum) {
-		if (entry->region != use->region || !equal(entry->device, use->device))
+		if (entry->region != use->region || entry->device != use->device)
 			continue;
 
 		bool larger = use->shared > entry->shared;

@@ -21,7 +21,7 @@ static struct workload_device *device_entry(struct arena *arena, struct workload
 					    const char *address)
 {
 	FOR_EACH (entry, workload->devices)
-		if (equal(entry->device, address))
+		if (entry->device == address)
 			return entry;
 
 	struct workload_device *entry = PUSH(arena, workload->devices);
@@ -58,7 +58,7 @@ static bool add_cgroup(struct build *build, struct workload *workload, const str
 			continue;
 
 		struct workload_device *entry =
-			device_entry(build->arena, workload, clean_name(build->arena, dmem->address));
+			device_entry(build->arena, workload, unique_address(build, dmem->address));
 
 		entry->dmem_limit = add_limits(entry->dmem_limit, dmem->limit, !applies(entry->dmem_used));
 		entry->dmem_used = reading_add(entry->dmem_used, dmem->used);
@@ -74,7 +74,7 @@ static void add_queues(struct build *build, struct workload *workload, const str
 		struct reading queues = INAPPLICABLE;
 
 		FOR_EACH (use, holder->clients)
-			if (equal(use->device, device->address))
+			if (use->device == device->address)
 				queues = known(0);
 		FOR_EACH (use, holder->kfd)
 			if (node && (*use)->gpu_id == node->gpu_id.value && (*use)->queues)

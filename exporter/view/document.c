@@ -48,7 +48,7 @@ void add_line(struct document *doc, enum tone tone, const char *format, ...)
 
 void add_table(struct document *doc, const char *const *headings)
 {
-	struct block table = { BLOCK_TABLE };
+	struct block table = { BLOCK_TABLE, .bounded = doc->bounded };
 
 	for (; *headings; headings++) {
 		bool right = **headings == '>';

@@ -29,7 +29,7 @@ struct row {
 struct block {
 	enum { BLOCK_TITLE, BLOCK_LINE, BLOCK_TABLE } kind;
 	struct cell line; /* of a title or a line */
-	bool has_headings;
+	bool has_headings, bounded;
 	LIST(struct column) columns;
 	LIST(struct row) rows;
 };
@@ -37,6 +37,7 @@ struct block {
 struct document {
 	struct arena arena; /* if it failed, so does rendering */
 	bool roomy;	    /* set before filling it, if it need not fit one screen */
+	bool bounded; /* a terminal may cut any long cell of the tables that follow, and not only the first */
 	LIST(struct block) blocks;
 };
 

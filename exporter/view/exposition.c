@@ -9,6 +9,7 @@
 #define PREFIX "gpumem_"
 
 struct family {
+	const struct field *end; /* of an object or a list, found when first needed */
 	struct buffer samples;
 	struct buffer header[2]; /* for each format, made when first needed */
 };
@@ -94,6 +95,13 @@ static void add_reading(struct walk *walk, const struct field *field, struct rea
 	buffer_puts(out, "} 1\n");
 }
 
+static const struct field *end_of(struct walk *walk, const struct field *field)
+{
+	struct family *family = &walk->families[field - fields];
+
+	return family->end = family->end ?: field_end(field);
+}
+
 /* Walks the rows from `field` to their end. */
 static void walk_item(struct walk *walk, const struct field *field, const char *item)
 {
@@ -109,13 +117,13 @@ static void walk_item(struct walk *walk, const struct field *field, const char *
 			add_reading(walk, field, *(const struct reading *)(item + field->offset));
 		} else if (field->type == FIELD_OBJECT) {
 			walk_item(walk, field + 1, item + field->offset);
-			field = field_end(field);
+			field = end_of(walk, field);
 		} else if (field->type == FIELD_LIST) {
 			struct list list = field_list(field, item);
 
 			for (size_t i = 0; i < list.count; i++)
 				walk_item(walk, field + 1, list.at + i * field->item_size);
-			field = field_end(field);
+			field = end_of(walk, field);
 		}
 	}
 	walk->labels.size = outer_labels;

@@ -27,6 +27,7 @@ void status_describe(const struct snapshot *snapshot, struct document *doc)
 	size_t warnings = count_warnings(snapshot);
 	const char *plural = warnings > 1 ? "s" : "";
 
+	doc->bounded = true;
 	describe_replay(doc, snapshot);
 	if (warnings && doc->roomy)
 		add_line(doc, TONE_WARN, "%zu warning%s: see the findings below.", warnings, plural);

@@ -11,6 +11,7 @@
 #define BAR_WIDTH 20
 #define SCREEN_WIDTH 100
 #define NAME_WIDTH_MIN 28
+#define CELL_WIDTH_MAX 80 /* more than the figures in any cell of `status` */
 #define GAP "  "
 #define CUT "..."
 #define INDENT "  "
@@ -139,8 +140,9 @@ static bool fill_line(struct libscols_table *table, const struct block *block, c
 
 		struct libscols_cell *target = scols_line_get_cell(line, place++);
 
-		if (i == 0)
-			cell.text = shorten(cell.text, width, &name);
+		buffer_clear(&name);
+		if (i == 0 || block->bounded)
+			cell.text = shorten(cell.text, i == 0 ? width : CELL_WIDTH_MAX, &name);
 		buffer_clear(&text);
 		write_cell(cell, terminal, &text);
 		if (text.failed || (text.size && (scols_cell_set_data(target, buffer_text(&text)) < 0 ||
