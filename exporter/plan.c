@@ -2,6 +2,7 @@
 
 #include "collectors/base/clock.h"
 #include "collectors/base/text.h"
+#include "collectors/base/tree_watch.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -196,6 +197,7 @@ void plan_start(struct plan *plan, int64_t deadline_ns)
 	struct job *sweeper = plan->listers[SCOPE_CGROUP];
 	int64_t now = now_ns();
 
+	tree_doubt();
 	plan->failed = plan->discovered = false;
 	for (int scope = 0; scope < SCOPE_COUNT; scope++)
 		plan->groups[scope].followed = !plan->listers[scope];

@@ -9,19 +9,10 @@
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #define FIRST_READ_BYTES 256
 #define FOLDER_MAX_ENTRIES (4 << 20) /* the kernel's ceiling on PIDs */
-
-struct kept_file {
-	char *path;
-	enum root root;
-	int fd;
-	struct stat identity;
-	bool used;
-};
 
 /* Declares `path` from the arguments of a printf-like function. One that is too long names nothing. */
 #define FORMAT_PATH(path, format)                                                                            \
@@ -47,14 +38,17 @@ void reader_note(struct reader *reader, unsigned how, struct note note)
 {
 	if (reader->roots->recording)
 		notes_add(&reader->notes, how & ROOT_MASK, note);
+	if (!(how & (ONLY_FOLDERS | FILE_FOREIGN)))
+		keep_answer(&reader->kept, reader->roots, how & ROOT_MASK, note);
 }
 
 static const struct note *recall(const struct reader *reader, enum note_kind kind, unsigned how,
 				 const char *path)
 {
 	const struct saved *saved = reader->roots->saved;
+	const struct note *note = saved ? notes_find(&saved->notes, kind, how & ROOT_MASK, path) : NULL;
 
-	return saved ? notes_find(&saved->notes, kind, how & ROOT_MASK, path) : NULL;
+	return note || how & ONLY_FOLDERS ? note : kept_answer(&reader->kept, kind, how & ROOT_MASK, path);
 }
 
 /* Puts a saved answer in the scratch buffer, within the limit that the real call has. */
@@ -110,60 +104,6 @@ static int read_contents(struct reader *reader, unsigned how, int fd, bool rewin
 	return read_all(fd, rewind, FILE_MAX_BYTES, 2 * KIB, &reader->scratch);
 }
 
-static struct kept_file *find_kept(struct reader *reader, enum root root, const char *path)
-{
-	/* A source reads its files in the same order each round, so the first try is the one. */
-	for (size_t tries = 0; tries < reader->kept_count; tries++) {
-		struct kept_file *file = &reader->kept[reader->kept_next++ % reader->kept_count];
-
-		if (file->root == root && equal(file->path, path))
-			return file;
-	}
-	return NULL;
-}
-
-static void drop_kept(struct reader *reader, struct kept_file *file)
-{
-	close(file->fd);
-	free(file->path);
-	*file = reader->kept[--reader->kept_count];
-}
-
-/* The kernel fails a read of a file that has gone. A plain file that was replaced reads on as it was. */
-static bool still_named(const struct reader *reader, const struct kept_file *file)
-{
-	struct stat now;
-
-	if (reader->roots->kernel[file->root])
-		return true;
-	return fstatat(reader->roots->fd[file->root], file->path, &now, 0) == 0 &&
-	       now.st_ino == file->identity.st_ino && now.st_dev == file->identity.st_dev &&
-	       now.st_mode == file->identity.st_mode;
-}
-
-static bool keep(struct reader *reader, enum root root, const char *path, int fd)
-{
-	struct kept_file file = { .root = root, .fd = fd, .used = true };
-	struct rlimit limit;
-
-	/* Half of the descriptors stay free for connections and one-off reads. */
-	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || (rlim_t)fd >= limit.rlim_cur / 2)
-		return false;
-	if (fstat(fd, &file.identity) < 0 || !S_ISREG(file.identity.st_mode))
-		return false;
-
-	struct kept_file *larger = reallocarray(reader->kept, reader->kept_count + 1, sizeof(*larger));
-
-	if (!larger)
-		return false;
-	reader->kept = larger;
-	file.path = strdup(path);
-	if (!file.path)
-		return false;
-	reader->kept[reader->kept_count++] = file;
-	return true;
-}
-
 static bool is_regular(int fd)
 {
 	struct stat status;
@@ -173,14 +113,12 @@ static bool is_regular(int fd)
 
 static int fetch(struct reader *reader, unsigned how, const char *path)
 {
-	struct kept_file *file = how & FILE_KEEP ? find_kept(reader, how & ROOT_MASK, path) : NULL;
+	int kept = how & FILE_KEEP ? kept_file(&reader->kept, reader->roots, how & ROOT_MASK, path) : -1;
 
-	if (file) {
-		file->used = true;
-		if (still_named(reader, file) && read_contents(reader, how, file->fd, true) == 0)
-			return 0;
-		drop_kept(reader, file);
-	}
+	if (kept >= 0 && read_contents(reader, how, kept, true) == 0)
+		return 0;
+	if (kept >= 0)
+		drop_file(&reader->kept, kept);
 
 	int wary = how & FILE_FOREIGN ? O_NOFOLLOW | O_NONBLOCK : 0;
 	int fd = openat(root_fd(reader, how), path, O_RDONLY | O_CLOEXEC | O_NOCTTY | wary);
@@ -190,7 +128,9 @@ static int fetch(struct reader *reader, unsigned how, const char *path)
 
 	int error = wary && !is_regular(fd) ? EBADF : read_contents(reader, how, fd, false);
 
-	if (error || !(how & FILE_KEEP) || !keep(reader, how & ROOT_MASK, path, fd))
+	if (!error && how & FILE_KEEP)
+		keep_file(&reader->kept, how & ROOT_MASK, path, fd);
+	else
 		close(fd);
 	return error;
 }
@@ -309,12 +249,13 @@ struct walk {
 	int (*visit)(const struct walk *walk, const char *name); /* returns an errno, or 0 */
 	void *context;
 	int fd;
-	struct buffer names; /* for a capture */
+	bool noting;
+	struct buffer names;
 };
 
 static int step(struct walk *walk, const char *name)
 {
-	if (walk->reader->roots->recording)
+	if (walk->noting)
 		buffer_printf(&walk->names, "%s/", name);
 	return walk->visit(walk, name);
 }
@@ -363,12 +304,15 @@ static int walk_folder(struct walk walk)
 	int error;
 
 	walk.fd = fd;
+	walk.noting = walk.reader->roots->recording ||
+		      (!saved && keeps_answers(&walk.reader->kept, walk.reader->roots, walk.how & ROOT_MASK));
 	if (saved)
 		error = each_saved_entry(&walk, saved);
 	else
 		error = fd < 0 ? errno : each_entry(&walk);
-	reader_note(walk.reader, walk.how,
-		    (struct note){ NOTE_LIST, error, walk.path, walk.names.data, walk.names.size });
+	if (walk.noting && !walk.names.failed)
+		reader_note(walk.reader, walk.how,
+			    (struct note){ NOTE_LIST, error, walk.path, walk.names.data, walk.names.size });
 	walk.reader->notes.arena.failed |= walk.names.failed;
 	buffer_free(&walk.names);
 	return error;
@@ -410,7 +354,7 @@ static int visit_link(const struct walk *walk, const char *name)
 	struct text target = { buffer };
 
 	/* The long way round is the one that takes notes and looks them up. */
-	if (walk->reader->roots->recording || walk->reader->roots->saved) {
+	if (walk->reader->roots->recording || walk->reader->roots->saved || walk->fd < 0) {
 		target = read_link(walk->reader, walk->how, "%s/%s", walk->path, name);
 	} else {
 		ssize_t size = readlinkat(walk->fd, name, buffer, sizeof(buffer) - 1);
@@ -436,22 +380,14 @@ int scan_links(struct reader *reader, unsigned how,
 
 void reader_tidy(struct reader *reader)
 {
-	for (size_t i = reader->kept_count; i-- > 0;) {
-		if (reader->kept[i].used)
-			reader->kept[i].used = false;
-		else
-			drop_kept(reader, &reader->kept[i]);
-	}
-	reader->kept_next = 0;
+	kept_tidy(&reader->kept);
 	if (reader->scratch.capacity > FILE_MAX_BYTES)
 		buffer_free(&reader->scratch);
 }
 
 void reader_close(struct reader *reader)
 {
-	while (reader->kept_count)
-		drop_kept(reader, &reader->kept[reader->kept_count - 1]);
-	free(reader->kept);
+	kept_free(&reader->kept);
 	arena_free(&reader->notes.arena);
 	buffer_free(&reader->scratch);
 	*reader = (struct reader){ .roots = reader->roots };

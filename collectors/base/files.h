@@ -5,7 +5,7 @@
 #pragma once
 
 #include "collectors/base/buffer.h"
-#include "collectors/base/notes.h"
+#include "collectors/base/kept.h"
 #include "collectors/base/reading.h"
 #include "collectors/base/roots.h"
 
@@ -23,14 +23,11 @@ enum {
 	ONLY_FOLDERS = 1 << 6, /* for read_folder */
 };
 
-struct kept_file;
-
 /* One thread's view of the roots. */
 struct reader {
 	const struct roots *roots;
 	struct buffer scratch;
-	struct kept_file *kept;
-	size_t kept_count, kept_next;
+	struct kept kept;
 	struct notes notes; /* empty unless the roots are recording */
 };
 

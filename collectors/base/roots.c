@@ -1,5 +1,7 @@
 #include "collectors/base/roots.h"
 
+#include "collectors/base/tree_watch.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -44,10 +46,10 @@ static bool has_moved(const struct roots *roots, enum root root)
 		named.st_dev != held.st_dev);
 }
 
-void roots_refresh(const struct roots *roots)
+bool roots_reopen(const struct roots *roots)
 {
-	if (roots->kernel[ROOT_SYS] && roots->kernel[ROOT_PROC])
-		return;
+	bool moved = false;
+
 	for (int i = 0; i < ROOT_COUNT; i++) {
 		int fd = roots->kernel[i] || !has_moved(roots, i) ? -1 : open_folder(roots->path[i]);
 
@@ -56,7 +58,15 @@ void roots_refresh(const struct roots *roots)
 		/* In place, so that a read on another thread sees the old tree or the new one. */
 		dup3(fd, roots->fd[i], O_CLOEXEC);
 		close(fd);
+		moved = true;
 	}
+	return moved;
+}
+
+void roots_refresh(const struct roots *roots)
+{
+	if (!roots->kernel[ROOT_SYS] || !roots->kernel[ROOT_PROC])
+		tree_check(roots_reopen(roots));
 }
 
 void roots_close(struct roots *roots)

@@ -19,6 +19,9 @@ struct roots {
 /* Opens each root once, so that it stays within reach after privileges are dropped. */
 int roots_open(struct roots *roots);
 
-/* Follows a tree that has been created or swapped since. */
+/* Follows a tree that has been created or swapped since. True if there was one. */
+bool roots_reopen(const struct roots *roots);
+
+/* Once a round: the same, and learns whether the tree has changed. */
 void roots_refresh(const struct roots *roots);
 void roots_close(struct roots *roots);

@@ -60,7 +60,7 @@ void run_supervisor(int control, const struct source_options *options)
 
 		if (request < 0)
 			break;
-		roots_refresh(&options->roots);
+		roots_reopen(&options->roots);
 		if (socket >= 0 && request == REQUEST_READER)
 			replace_reader(control, socket, options);
 		else if (socket >= 0 && request == REQUEST_POOL)

@@ -6,7 +6,7 @@ import pytest
 
 from real.rigs.cache import cached
 from support import REPO
-from support.exporter import serve
+from support.exporter import UNPRIVILEGED, serve
 
 STUB = "lib/stubs/libnvidia-ml.so"
 OURS = (REPO / "collectors/nvml_api.h").read_text()
@@ -70,5 +70,7 @@ def test_signatures(package):
 def test_the_stub_loads_and_has_no_driver(package, machine):
     machine.nvidia()
     stub = machine.symlink("lib/libnvidia-ml.so.1", package / STUB)
-    with serve(machine.flag, "--collector.nvml", env={"LD_LIBRARY_PATH": str(stub.parent)}) as server:
+    env = {"LD_LIBRARY_PATH": str(stub.parent)}
+    # Root would serve as another user, to whom the cache is closed.
+    with serve(machine.flag, "--collector.nvml", env=env, prefix=UNPRIVILEGED) as server:
         assert server.scrape().get("device_used_bytes", region="vram") == "no_driver"

@@ -3,7 +3,7 @@ import os
 import time
 
 from real.rigs.radv import ADDRESS, shimmed_vulkaninfo
-from support.exporter import metrics, serve, wait_for
+from support.exporter import UNPRIVILEGED, metrics, serve, wait_for
 
 # What the shim's kernel reports for each GPU. It reports no use.
 GFX1150 = {"gtt_total": 16488497152, "vram_total": 536870912, "gtt_used": 0, "vram_used": 0}
@@ -24,7 +24,8 @@ def heaps(scrape, source):
 def test_derived_heaps_are_radvs_own(machine, tmp_path):
     machine.apu(ADDRESS, core=(11, 5, 0), **GFX1150)
     env, started = with_radv(tmp_path, "gfx1150"), int(time.time())
-    with serve(machine.flag, "--collector.vulkaninfo", env=env) as exporter:
+    # Root would serve as another user, to whom the cache is closed.
+    with serve(machine.flag, "--collector.vulkaninfo", env=env, prefix=UNPRIVILEGED) as exporter:
         wait_for(lambda: heaps(exporter.scrape(), "vulkaninfo"), 20)
         scrape = exporter.scrape()
 

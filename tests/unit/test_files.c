@@ -32,7 +32,7 @@ START_TEST(a_kept_file_never_goes_stale)
 	struct reader *files = tree_run()->files;
 
 	assert_known(read_count(files, ROOT_SYS | FILE_KEEP, "used"), 1);
-	ck_assert_uint_eq(files->kept_count, 1);
+	ck_assert_uint_eq(files->kept.count, 1);
 	put("sys/used", "2\n");
 	assert_known(read_count(files, ROOT_SYS | FILE_KEEP, "used"), 2);
 
@@ -53,9 +53,9 @@ START_TEST(a_kept_file_is_closed_after_a_round_without_it)
 
 	read_count(files, ROOT_SYS | FILE_KEEP, "used");
 	reader_tidy(files);
-	ck_assert_uint_eq(files->kept_count, 1);
+	ck_assert_uint_eq(files->kept.count, 1);
 	reader_tidy(files);
-	ck_assert_uint_eq(files->kept_count, 0);
+	ck_assert_uint_eq(files->kept.count, 0);
 }
 
 START_TEST(folders_and_links_are_read)
