@@ -15,4 +15,5 @@ for name in chosen:
     benchmark = importlib.import_module(f"bench.bench_{name}")
     print(f"\n{name}: {benchmark.__doc__}", flush=True)
     with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)  # root serves as another user
         benchmark.run(Path(folder))

@@ -1,36 +1,59 @@
 """CPU for one gzip scrape on a kept connection"""
 import contextlib
+import subprocess
 import time
 
 from bench import report
-from bench.contenders import contenders
-from bench.measure import cpu_seconds
+from bench.contenders import contenders, floor
+from bench.measure import cpu_seconds, family
 from bench.trees import gpu_machine
 
 GOALS = {1: 4, 8: 6}  # GPUs: times less CPU
+LIVE_GOAL, IDLE_PROCESSES = 2, 300
+PACES = {"back to back": {"rounds": 10, "burst": 100, "seconds": 0.06},
+         "a second apart": {"rounds": 40, "burst": 1, "seconds": 1}}
 
 
-def cost(players, rounds, burst, pause):
+def cost(players, rounds, burst, seconds):
     """CPU per scrape for each. They take turns, so that a change in the machine's pace touches all alike."""
     before = [cpu_seconds(player.pid) for player in players]
     for _ in range(rounds):
         for player in players:
             for _ in range(burst):
                 player.scrape()
-            time.sleep(pause)
+            time.sleep(seconds / len(players))
     return {player: (cpu_seconds(player.pid) - start) / (rounds * burst)
             for player, start in zip(players, before)}
 
 
-def run(folder):
+def on_trees(folder):
     with contextlib.ExitStack() as stack:
-        pairs = {gpus: stack.enter_context(contenders(gpu_machine(folder / str(gpus), gpus)))
-                 for gpus in GOALS}
-        players = [player for pair in pairs.values() for player in pair]
-        cost(players, rounds=1, burst=50, pause=0.01)  # warms up
-        report.heading()
-        for pace, plan in (("back to back", {"rounds": 10, "burst": 100, "pause": 0.01}),
-                           ("a second apart", {"rounds": 30, "burst": 1, "pause": 1 / len(players)})):
+        teams = {}
+        for gpus in GOALS:
+            machine = gpu_machine(folder / str(gpus), gpus)
+            ours, peer = stack.enter_context(contenders(machine))
+            teams[gpus] = ours, peer, stack.enter_context(floor(folder, machine, ours))
+        players = [player for team in teams.values() for player in team]
+        cost(players, rounds=1, burst=50, seconds=0.06)  # warms up
+        for pace, plan in PACES.items():
             seconds = cost(players, **plan)
-            for gpus, (ours, peer) in pairs.items():
-                report.cpu_row(f"{gpus}-GPU, {pace}", seconds[ours], seconds[peer], GOALS[gpus])
+            for gpus, (ours, peer, least) in teams.items():
+                report.cpu_row(f"{gpus}-GPU, {pace}", seconds[ours], seconds[peer], GOALS[gpus], seconds[least])
+
+
+def on_live_procfs(folder):
+    with contextlib.ExitStack() as stack:
+        for _ in range(IDLE_PROCESSES):
+            sleeper = stack.enter_context(subprocess.Popen(["sleep", "600"]))
+            stack.callback(sleeper.kill)
+        pair = stack.enter_context(contenders(gpu_machine(folder / "live", 1), live=True))
+        cost(pair, rounds=2, burst=25, seconds=1)
+        seconds = cost(pair, **PACES["a second apart"])
+        report.cpu_row(f"1-GPU, {IDLE_PROCESSES} processes", *seconds.values(), LIVE_GOAL)
+        return len(family(pair[0].pid))
+
+
+def run(folder):
+    report.heading()
+    on_trees(folder)
+    print(f"  The exporter ran as {on_live_procfs(folder)} process(es), and all are counted.")

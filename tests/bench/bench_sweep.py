@@ -5,11 +5,10 @@ import signal
 import statistics
 import subprocess
 import time
-from pathlib import Path
 
 from bench import report
 from bench.contenders import Contender
-from bench.measure import cpu_seconds
+from bench.measure import build, cpu_seconds
 from bench.trees import gpu_machine
 from support.exporter import serve, wait_for
 
@@ -18,12 +17,6 @@ LOADS = {"idle": (0, 20), "5% active": (PROCESSES // 20, 10)}  # processes that 
 PACES = (1, 15)  # seconds between scrapes
 SECONDS = 45
 NODE = "/dev/dri/renderD128"
-
-
-def build(name, folder):
-    source = Path(__file__).with_name(f"{name}.c")
-    subprocess.check_call(["cc", "-O2", "-D_GNU_SOURCE", "-o", folder / name, source])
-    return folder / name
 
 
 @contextlib.contextmanager

@@ -3,10 +3,14 @@ import contextlib
 import gzip
 import http.client
 import json
+import socket
+import subprocess
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from bench.measure import build
 from real.rigs.daemon import daemon, free_address
 from support.exporter import OPENMETRICS, serve
 
@@ -35,32 +39,53 @@ class Contender:
                       if sample.name == name and sample.labels.items() >= labels.items())
 
 
-def check(machine, ours, peer):
+def live_ram():
+    return 1024 * int(Path("/proc/meminfo").read_text().split()[1])
+
+
+def check(machine, ours, peer, live):
     """A cheap scrape proves nothing unless it has the figures, and fresh ones: so the counters move first."""
     for device in machine.devices:
         device.gtt_used += 4096
         device.counters(gtt_used=device.gtt_used)
     used = sorted(device.gtt_used for device in machine.devices)
-    available = [machine.memory["MemAvailable"]]
+    total = [live_ram() if live else machine.memory["MemTotal"]]
     assert ours.values("gpumem_device_used_bytes", region="gtt") == used
-    assert ours.values("gpumem_host_memory_available_bytes") == available
+    assert ours.values("gpumem_host_memory_size_bytes") == total
     assert len(ours.values("gpumem_device_queue_slots")) == len(used)
+    assert len(ours.values("gpumem_device_temperature_celsius", sensor="edge")) == len(used)
     assert peer.values("node_drm_memory_gtt_used_bytes") == used
-    assert peer.values("node_memory_MemAvailable_bytes") == available
+    assert peer.values("node_memory_MemTotal_bytes") == total
     assert len(peer.values("node_hwmon_temp_celsius", sensor="temp1")) == len(used)
 
 
 @contextlib.contextmanager
-def contenders(machine):
-    """Yields (ours, peer), and checks their answers before and after."""
+def contenders(machine, live=False):
+    """Yields (ours, peer), and checks their answers before and after. With `live` they read the real /proc."""
+    procfs = "/proc" if live else f"{machine.path}/proc"
     address = free_address()
     command = ["prometheus-node-exporter", f"--web.listen-address={address}",
                "--web.disable-exporter-metrics",
-               f"--path.sysfs={machine.path}/sys", f"--path.procfs={machine.path}/proc",
+               f"--path.sysfs={machine.path}/sys", f"--path.procfs={procfs}",
                "--collector.disable-defaults", "--collector.drm", "--collector.meminfo", "--collector.hwmon"]
     url = f"http://{address}"
-    with serve(machine.flag) as server, daemon(command, url, machine.path.with_suffix(".log")) as process:
+    flags = [f"--path.sysfs={machine.path}/sys"] if live else [machine.flag]
+    with serve(*flags) as server, daemon(command, url, machine.path.with_suffix(".log")) as process:
         pair = Contender(server.process.pid, server.url), Contender(process.pid, url)
-        check(machine, *pair)
+        check(machine, *pair, live)
         yield pair
-        check(machine, *pair)
+        check(machine, *pair, live)
+
+
+@contextlib.contextmanager
+def floor(folder, machine, ours):
+    """A program that only reads the files that the exporter keeps open, and writes a reply as large as its."""
+    files = {path.resolve() for path in Path(f"/proc/{ours.pid}/fd").iterdir()}
+    files = [path for path in files if path.is_file() and machine.path in path.parents]
+    assert len(files) > 10 * len(machine.devices)
+    with socket.create_server(("127.0.0.1", 0)) as listener, subprocess.Popen(
+            [build("floor", folder), str(len(ours.scrape())), *files], stdin=listener) as process:
+        try:
+            yield Contender(process.pid, "http://%s:%d" % listener.getsockname())
+        finally:
+            process.kill()

@@ -2,8 +2,17 @@
 import contextlib
 import os
 import re
+import subprocess
 import time
 from pathlib import Path
+
+
+def build(name, folder):
+    """Compiles one of the C programs in this folder."""
+    if not (folder / name).exists():
+        source = Path(__file__).with_name(f"{name}.c")
+        subprocess.check_call(["cc", "-O2", "-D_GNU_SOURCE", "-o", folder / name, source])
+    return folder / name
 
 
 def stat(pid):
