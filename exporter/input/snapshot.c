@@ -7,6 +7,10 @@
 #include <inttypes.h>
 #include <limits.h>
 
+/* `fit` weighs each model on each device, so a limit on bytes alone would leave their product too large. */
+#define DEVICES_MAX 256
+#define LOADED_MODELS_MAX 2000
+
 struct parser {
 	struct arena *arena;
 	struct failure *failure;
@@ -176,13 +180,26 @@ static int check_version(const struct place *top, struct failure *failure)
 	return 0;
 }
 
+static int check_counts(const json_t *top, struct failure *failure)
+{
+	const json_t *servers = json_object_get(top, "servers");
+	size_t models = 0;
+
+	for (size_t i = 0; i < json_array_size(servers); i++)
+		models += json_array_size(json_object_get(json_array_get(servers, i), "models"));
+	if (json_array_size(json_object_get(top, "devices")) > DEVICES_MAX || models > LOADED_MODELS_MAX)
+		return refuse(failure, "it is past the limit of %d devices or %d loaded models", DEVICES_MAX,
+			      LOADED_MODELS_MAX);
+	return 0;
+}
+
 const struct snapshot *snapshot_parse(struct buffer *text, struct arena *arena, struct failure *failure)
 {
 	CLEANUP(reply_free) json_t *json = input_parse(text, failure);
 	struct snapshot *snapshot = arena_alloc(arena, sizeof(*snapshot));
 	struct place top = { .value = json };
 
-	if (!json || check_version(&top, failure) < 0 ||
+	if (!json || check_version(&top, failure) < 0 || check_counts(json, failure) < 0 ||
 	    (snapshot && read_object((struct parser){ arena, failure }, fields, &top, (char *)snapshot) < 0))
 		return NULL;
 	if (!snapshot || arena->failed) {

@@ -78,6 +78,9 @@ def catalog(size):
     ("config", lambda: json.dumps({"servers": [SERVER] * 65}), "64 servers"),
     ("config", lambda: tenants(201), "200 tenants"),
     ("web", lambda: "http_server_config: {headers: {X-XSS-Protection: %s}}" % ("a" * 2049), "2048 bytes"),
+    ("snapshot", lambda: json.dumps({"version": 1, "devices": [{}] * 257}), "256 devices"),
+    ("snapshot", lambda: json.dumps({"version": 1, "host": {}, "servers": [{"models": [{}] * 667}] * 3}),
+     "2000 loaded models"),
     ("catalog", lambda: catalog(16 * KIB + 1), "16 KiB"),
 ])
 def test_too_deep_or_too_many(refusal, machine, kind, text, cause):
