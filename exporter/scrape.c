@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #define HELD_UP_NS (50 * MILLISECOND) /* a round that takes longer has met something slow */
+#define LONGEST_NS (120 * SECOND)     /* for a one-shot command that makes progress all the while */
 #define RELIEF_NS (3 * MILLISECOND)   /* then, between one more thread and the next */
 
 struct scraper {
@@ -23,6 +24,7 @@ struct scraper {
 	struct snapshot snapshot;
 	bool running;
 	int64_t started_ns, deadline_ns, check_ns;
+	uint64_t answered; /* at the last check */
 };
 
 static const char *replay_label(const struct settings *settings, struct arena *arena)
@@ -147,6 +149,17 @@ static void end_round(struct scraper *scraper, int64_t now)
 	model_build(&registry, &scraper->round, &scraper->snapshot);
 }
 
+/* No later scrape will finish a one-shot command's work, so its deadline runs from the last progress. */
+static void allow_for_progress(struct scraper *scraper, int64_t now)
+{
+	uint64_t answered = files_answered();
+
+	if (scraper->settings->sources.one_shot && answered != scraper->answered &&
+	    now - scraper->started_ns > 2 * HELD_UP_NS && now - scraper->started_ns < LONGEST_NS)
+		scraper->deadline_ns = now + scraper->settings->timeout_ns;
+	scraper->answered = answered;
+}
+
 bool scraper_poll(struct scraper *scraper)
 {
 	bool done = workers_done(scraper->workers);
@@ -156,6 +169,7 @@ bool scraper_poll(struct scraper *scraper)
 
 	int64_t now = now_ns();
 
+	allow_for_progress(scraper, now);
 	if (plan_follow(&scraper->plan, scraper->deadline_ns))
 		done = workers_done(scraper->workers);
 	if (done || now >= round_end_ns(scraper)) {

@@ -14,6 +14,8 @@
 #define FIRST_READ_BYTES 256
 #define FOLDER_MAX_ENTRIES (4 << 20) /* the kernel's ceiling on PIDs */
 
+static _Atomic uint64_t answered;
+
 /* Declares `path` from the arguments of a printf-like function. One that is too long names nothing. */
 #define FORMAT_PATH(path, format)                                                                            \
 	char path[PATH_MAX];                                                                                 \
@@ -34,8 +36,14 @@ static int root_fd(const struct reader *reader, unsigned how)
 	return reader->roots->fd[how & ROOT_MASK];
 }
 
+uint64_t files_answered(void)
+{
+	return answered;
+}
+
 void reader_note(struct reader *reader, unsigned how, struct note note)
 {
+	answered++;
 	if (reader->roots->recording)
 		notes_add(&reader->notes, how & ROOT_MASK, note);
 	if (!(how & (ONLY_FOLDERS | FILE_FOREIGN)))

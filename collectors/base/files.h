@@ -58,6 +58,9 @@ struct names read_folder(struct reader *reader, struct arena *arena, unsigned ho
 /* For a capture, takes down something that was not read through these calls. */
 void reader_note(struct reader *reader, unsigned how, struct note note);
 
+/* Grows with every answer that any reader gets, which tells a lot to read from a read that is stuck. */
+uint64_t files_answered(void);
+
 /* Ends a round: closes the kept files that it did not read, and gives back a large scratch buffer. */
 void reader_tidy(struct reader *reader);
 void reader_close(struct reader *reader);
