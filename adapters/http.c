@@ -67,7 +67,9 @@ bool http_read_token(const char *path, struct buffer *token)
 {
 	CLEANUP(buffer_free) struct buffer contents = { 0 };
 
-	if (read_path(path, TOKEN_FILE_MAX_BYTES, &contents) < 0)
+	/* In UTF-16, a NUL would end the token after one letter. */
+	if (read_path(path, TOKEN_FILE_MAX_BYTES, &contents) < 0 ||
+	    strlen(buffer_text(&contents)) < contents.size)
 		return false;
 
 	const char *word = skip_bom(trim(buffer_text(&contents)));

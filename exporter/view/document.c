@@ -67,15 +67,18 @@ void add_row(struct document *doc, const struct cell *cells, size_t count)
 
 	struct block *table = &doc->blocks.at[doc->blocks.count - 1];
 	struct row row = { 0 };
+	bool blank = true;
 
 	for (size_t i = 0; i < table->columns.count; i++) {
 		struct cell cell = i < count ? cells[i] : (struct cell){ 0 };
 
 		cell.text = one_line(doc, cell.text);
 		table->columns.at[i].used |= cell.is_bar || *cell.text;
+		blank &= !cell.is_bar && !*cell.text;
 		*PUSH(&doc->arena, row.cells) = cell;
 	}
-	*PUSH(&doc->arena, table->rows) = row;
+	if (!blank) /* a table with no column in use cannot be drawn */
+		*PUSH(&doc->arena, table->rows) = row;
 }
 
 struct cell text_cell(enum tone tone, const char *text)

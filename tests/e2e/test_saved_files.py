@@ -95,9 +95,15 @@ def test_unusable_json(machine, saved, contents, cause):
     assert cause in run("catalog", saved(contents), machine.flag, status=2).stderr
 
 
-@pytest.mark.parametrize("contents", ["\n", "Bearer s3cret", "s3cret\ns3cret", "s3cret".encode("utf-16")], ids=range(4))
+@pytest.mark.parametrize("contents", ["\n", "Bearer s3cret", "s3cret\ns3cret", "s3cret".encode("utf-16"),
+                                      "s3cret".encode("utf-16-le")], ids=range(5))
 def test_an_unusable_token_stops_the_start_and_is_not_shown(machine, ollama, saved, contents):
     config = machine.write("config.yaml", json.dumps(
         {"servers": [{"kind": "ollama", "url": ollama.url, "token_file": str(saved(contents))}]}))
     stderr = run("metrics", machine.flag, f"--config.file={config}", status=2).stderr
     assert "must hold the token alone" in stderr and "s3cret" not in stderr
+
+
+def test_a_table_with_nothing_in_it_is_left_out(saved):
+    shown = run("status", "--snapshot", saved('{"version": 1, "host": {}, "tenants": [{}]}')).stdout
+    assert "Tenants" in shown and "Quota" not in shown
