@@ -47,7 +47,7 @@ struct identity_cache {
 	struct identity identity;
 	char uevent[512];
 	int64_t changed_ns;
-	bool settled;
+	bool settled, named;
 };
 
 static int find_render_node(struct run *run, struct identity *identity)
@@ -74,7 +74,7 @@ static void read_identity(struct run *run, void *result)
 		*identity = (struct identity){ .state = uevent.error ? unreadable(uevent.error) : known(1) };
 		COPY(cache->uevent, uevent.data);
 		cache->changed_ns = now_ns();
-		cache->settled = false;
+		cache->settled = cache->named = false;
 		identity_parse_uevent(uevent.data, identity);
 		if (!uevent.error && !identity->driver[0] && !line_after(uevent.data, "MODALIAS="))
 			identity->state = unknown(REASON_MALFORMED);
@@ -90,8 +90,10 @@ static void read_identity(struct run *run, void *result)
 		identity_read_kind(run, device, identity);
 		cache->settled =
 			run->files->roots->kernel[ROOT_SYS] && now_ns() - cache->changed_ns > 30 * SECOND;
-		if (changed && identity->render_node[0])
-			identity_read_name(run, device, identity);
+	}
+	if (!cache->named && identity->render_node[0]) {
+		snprintf(device, sizeof(device), CARD_DEVICE, run->card);
+		cache->named = identity_read_name(run, device, identity);
 	}
 	*(struct identity *)result = *identity;
 }

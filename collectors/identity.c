@@ -115,15 +115,25 @@ static const char *find_pci_name(const char *database, const char *pci_id)
 	return NULL;
 }
 
-void identity_read_name(struct run *run, const char *device, struct identity *identity)
+static bool answered(struct text text)
+{
+	return !text.error || reason_from_errno(text.error) == REASON_ABSENT;
+}
+
+bool identity_read_name(struct run *run, const char *device, struct identity *identity)
 {
 	static const char *const databases[] = { "usr/share/misc/pci.ids", "usr/share/hwdata/pci.ids" };
 
-	COPY(identity->name, trim(read_file(run->files, ROOT_SYS, "%s/product_name", device).data));
+	struct text product = read_file(run->files, ROOT_SYS, "%s/product_name", device);
+	bool final = answered(product);
+
+	COPY(identity->name, trim(product.data));
 	for (size_t i = 0; i < COUNT(databases) && !identity->name[0] && strlen(identity->pci_id) == 9; i++) {
 		struct text database = read_file(run->files, ROOT_FS | FILE_LARGE, "%s", databases[i]);
 
 		copy_line(identity->name, sizeof(identity->name),
 			  find_pci_name(database.data, identity->pci_id));
+		final &= answered(database);
 	}
+	return final || identity->name[0];
 }

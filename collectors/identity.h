@@ -7,4 +7,5 @@ void identity_parse_uevent(const char *uevent, struct identity *identity);
 
 /* Sets the kind, and for AMD the graphics core's version and target. Needs the driver and address. */
 void identity_read_kind(struct run *run, const char *device, struct identity *identity);
-void identity_read_name(struct run *run, const char *device, struct identity *identity);
+/* False if a read failed, so that asking again may give a name. */
+bool identity_read_name(struct run *run, const char *device, struct identity *identity);

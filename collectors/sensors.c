@@ -85,7 +85,8 @@ static struct reading sensor_error(int error)
 	return error == EPERM ? unknown(REASON_SUSPENDED) : unreadable(error);
 }
 
-static void list_hwmon(struct run *run, struct sensor_cache *cache)
+/* Returns an errno, or 0. */
+static int list_hwmon(struct run *run, struct sensor_cache *cache)
 {
 	struct names folders = read_folder(run->files, run->arena, ROOT_SYS, CARD_DEVICE "/hwmon", run->card);
 
@@ -102,9 +103,10 @@ static void list_hwmon(struct run *run, struct sensor_cache *cache)
 
 			cache->channels |= channel < 0 ? 0 : 1U << channel;
 		}
-		COPY(cache->hwmon, files.error ? "" : *folder);
-		return;
+		COPY(cache->hwmon, files.error || !cache->channels ? "" : *folder);
+		return files.error;
 	}
+	return folders.error;
 }
 
 static struct reading read_channel(struct run *run, struct sensor_cache *cache, enum channel channel)
@@ -146,8 +148,15 @@ static void read_files(struct run *run, struct sensor_cache *cache, struct senso
 	}
 	if (applies(sensors->microwatts))
 		return;
-	if (!cache->hwmon[0])
-		list_hwmon(run, cache);
+
+	struct reading listed = reading_optional(unreadable(cache->hwmon[0] ? 0 : list_hwmon(run, cache)));
+
+	if (is_unknown(listed)) {
+		sensors->microwatts = listed;
+		if (!is_known(sensors->table))
+			sensors->millidegrees[PROBE_EDGE] = sensors->hertz[GPU_CLOCK_GRAPHICS] = listed;
+		return;
+	}
 	sensors->microwatts = read_power(run, cache);
 	if (is_known(sensors->table))
 		return;
