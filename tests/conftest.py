@@ -4,6 +4,7 @@ import pytest
 from support import REPO
 from support.machine import Machine
 from support.mock_server import MockServer, ollama_routes
+from support.rich import rich_machine
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +19,12 @@ def open_to_others(tmp_path, tmp_path_factory):
 def machine(tmp_path):
     """A host with RAM and no GPU yet."""
     return Machine(tmp_path / "machine")
+
+
+@pytest.fixture
+def rich(machine):
+    with rich_machine(machine) as rich:
+        yield rich
 
 
 @pytest.fixture

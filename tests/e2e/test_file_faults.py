@@ -90,6 +90,7 @@ def test_an_unreadable_class_folder_is_not_a_machine_without_gpus(machine, apu):
     assert metrics(machine.flag, prefix=UNPRIVILEGED).get("device_used_bytes") == "denied"
 
 
+@pytest.mark.threads
 def test_a_stuck_counter_costs_only_itself(machine, apu):
     def used():
         return server.scrape().by("device", "device_used_bytes", region="gtt")
@@ -108,6 +109,7 @@ def test_a_stuck_counter_costs_only_itself(machine, apu):
         wait_for(lambda: used() == {apu.address: 8 * GIB, **others})
 
 
+@pytest.mark.threads
 def test_a_stuck_reader_does_not_prevent_exit(machine, apu):
     with apu.hanging("mem_info_gtt_used"):
         flags = machine.flag, "--scrape.timeout=500ms"

@@ -144,6 +144,7 @@ def test_trickling_clients_lock_no_scraper_out(server, count):
         assert receive(slow[-1]).status == 200, "the oldest make room, not the newest"
 
 
+@pytest.mark.threads
 def test_a_waiting_scrape_is_never_evicted(machine):
     with contextlib.ExitStack() as stack:
         stack.enter_context(machine.hanging("proc/vmstat"))
@@ -214,6 +215,7 @@ def test_any_other_timeout_header_is_ignored(machine, header):
         assert scrape.get("host_memory_size_bytes") == 64 * GIB
 
 
+@pytest.mark.threads
 def test_overlapping_scrapes_share_one_collection(machine, ollama):
     def slowly(handler):
         assert server.request("/-/healthy").status == 200
@@ -228,6 +230,7 @@ def test_overlapping_scrapes_share_one_collection(machine, ollama):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.threads
 def test_a_signal_while_a_scrape_waits(machine, stop):
     with machine.hanging("proc/vmstat"), serve(machine.flag, "--scrape.timeout=60s") as server, \
             send(server, get("/metrics")) as client:

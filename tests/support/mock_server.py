@@ -54,11 +54,13 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 class MockServer(http.server.ThreadingHTTPServer):
     """A context manager. `routes` maps a path to a body, or to a function such as reply(...) or hang.
 
-    With `tls`, an ssl.SSLContext, it serves HTTPS.
+    With `tls`, an ssl.SSLContext, it serves HTTPS. If not `listening`, it refuses connections until listen().
     """
 
-    def __init__(self, routes=None, tls=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, routes=None, tls=None, listening=True):
+        super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        self.server_bind()
+        self._listening = listening
         self.url = f"http://127.0.0.1:{self.server_port}"
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
@@ -66,13 +68,20 @@ class MockServer(http.server.ThreadingHTTPServer):
         self.routes, self.fallback = dict(routes or {}), reply(status=404)
         self.requests, self.closing = [], threading.Event()
 
-    def __enter__(self):
+    def listen(self):
+        self._listening = True
+        self.server_activate()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __enter__(self):
+        if self._listening:
+            self.listen()
         return self
 
     def __exit__(self, *exception):
         self.closing.set()
-        self.shutdown()
+        if self._listening:
+            self.shutdown()
         self.server_close()
 
     def answer_all(self, route):
