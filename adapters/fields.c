@@ -102,6 +102,16 @@ struct reading field_count(const json_t *object, const char *key)
 	return known((int64_t)number);
 }
 
+struct reading field_context(const json_t *object, const char *key)
+{
+	const json_t *field = json_object_get(object, key);
+	bool unset =
+		json_is_null(field) ||
+		(json_is_number(field) && (json_number_value(field) == 0 || json_number_value(field) == -1));
+
+	return unset ? unknown(REASON_ABSENT) : field_count(object, key);
+}
+
 /* Negative for text that is not a time. */
 static int64_t parse_time(const char *text)
 {

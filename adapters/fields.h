@@ -29,3 +29,6 @@ int field_flag_port(const json_t *object, const char *key); /* of a list of argu
 /* In these two, a missing field is absent and a wrong one is a bad response. */
 struct reading field_count(const json_t *object, const char *key);
 struct reading field_time(const json_t *object, const char *key); /* RFC 3339, as seconds since 1970 */
+
+/* A count of tokens. Servers write 0, -1 or null for one that they have not settled, which is absent. */
+struct reading field_context(const json_t *object, const char *key);

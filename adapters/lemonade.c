@@ -16,7 +16,7 @@ static enum reason read_entry(struct client *client, const json_t *entry, struct
 	struct loaded_model model = {
 		.name = field_text(entry, "model_name"),
 		.context_tokens =
-			reading_optional(field_count(json_object_get(entry, "recipe_options"), "ctx_size")),
+			reading_optional(field_context(json_object_get(entry, "recipe_options"), "ctx_size")),
 		.pid = is_known(pid) ? (int)pid.value : 0,
 		.port = field_url_port(entry, "backend_url"),
 	};

@@ -33,7 +33,7 @@ static enum reason read_entry(struct client *client, const json_t *entry, struct
 	/* meta.size is the tensors alone, which is no claim of the memory in use. */
 	struct loaded_model model = {
 		.name = field_text(entry, "id"),
-		.context_tokens = reading_optional(field_count(json_object_get(entry, "meta"), "n_ctx")),
+		.context_tokens = reading_optional(field_context(json_object_get(entry, "meta"), "n_ctx")),
 		.port = field_flag_port(status, "args"),
 		.in_server = !status,
 	};

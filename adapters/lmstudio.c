@@ -21,7 +21,7 @@ static enum reason read_entry(struct client *client, const json_t *entry, struct
 			.name = field_text(instance, "id"),
 			.family = field_text(entry, "architecture"),
 			.quantization = field_text(json_object_get(entry, "quantization"), "name"),
-			.context_tokens = reading_optional(field_count(config, "context_length")),
+			.context_tokens = reading_optional(field_context(config, "context_length")),
 			.in_server = true,
 		};
 
@@ -36,7 +36,7 @@ static enum reason read_v0_entry(struct client *client, const json_t *entry, str
 		.name = field_text(entry, "id"),
 		.family = field_text(entry, "arch"),
 		.quantization = field_text(entry, "quantization"),
-		.context_tokens = reading_optional(field_count(entry, "loaded_context_length")),
+		.context_tokens = reading_optional(field_context(entry, "loaded_context_length")),
 		.in_server = true,
 	};
 

@@ -71,7 +71,7 @@ static enum reason read_entry(struct client *client, const json_t *entry, struct
 		.quantization = field_text(details, "quantization_level"),
 		.size = field_count(entry, "size"),
 		.gpu_size = field_count(entry, "size_vram"),
-		.context_tokens = field_count(entry, "context_length"),
+		.context_tokens = field_context(entry, "context_length"),
 		.expires_at = expiry(entry),
 	};
 

@@ -35,7 +35,7 @@ static enum reason read_entry(struct client *client, const json_t *entry, struct
 {
 	struct loaded_model model = {
 		.name = field_text(entry, "id"),
-		.context_tokens = reading_optional(field_count(entry, "max_model_len")),
+		.context_tokens = reading_optional(field_context(entry, "max_model_len")),
 		.in_server = true,
 	};
 

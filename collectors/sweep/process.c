@@ -7,6 +7,7 @@
 #include "collectors/sweep/programs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -84,16 +85,22 @@ static int server_ancestor(struct reader *files, int parent)
 	return 0;
 }
 
+/* A container's node may show below its root folder, and anyone's files may lie in a folder named dev. */
 const char *device_node(const char *target)
 {
-	const char *dev = *target == '/' ? strstr(target, "/dev/") : NULL;
-	const char *nvidia = dev ? after(dev, "/dev/nvidia") : NULL;
+	static const char *const stems[] = { "/dev/dri/renderD", "/dev/dri/card", "/dev/accel/accel",
+					     "/dev/nvidia" };
 
-	if (!dev)
-		return NULL;
-	if (nvidia && *nvidia >= '0' && *nvidia <= '9')
-		return dev + strlen("/dev/");
-	return after(dev, "/dev/dri/") ?: after(dev, "/dev/accel/");
+	for (const char *dev = target; *target == '/' && (dev = strstr(dev, "/dev/")); dev++) {
+		for (size_t i = 0; i < COUNT(stems); i++) {
+			const char *number = after(dev, stems[i]) ?: "",
+				   *end = number + strspn(number, "0123456789");
+
+			if (end > number && (!*end || equal(end, " (deleted)")))
+				return base_name(dev);
+		}
+	}
+	return NULL;
 }
 
 static uint64_t hash(const char *text)
@@ -227,6 +234,12 @@ static bool would_wake(struct round *round, const char *node)
 	return state->asleep;
 }
 
+/* O_PATH takes no permission on the node, and never reaches the driver. */
+static bool is_only_path(const char *fdinfo)
+{
+	return strtoul(line_after(fdinfo, "flags:") ?: "", NULL, 8) & O_PATH;
+}
+
 static void read_client(struct round *round, int pid, int fd)
 {
 	struct text link = read_link(round->files, ROOT_PROC, "%d/fd/%d", pid, fd);
@@ -236,7 +249,7 @@ static void read_client(struct round *round, int pid, int fd)
 	if (!node) /* it has been closed */
 		return;
 	COPY(client.node, node);
-	client.node[strcspn(client.node, " /")] = '\0'; /* " (deleted)" follows once the card is unplugged */
+	client.node[strcspn(client.node, " ")] = '\0'; /* " (deleted)" follows once the card is unplugged */
 	/* NVIDIA's own nodes tell nothing in fdinfo. */
 	if (after(node, "nvidia")) {
 		COPY(client.driver, "nvidia");
@@ -253,6 +266,8 @@ static void read_client(struct round *round, int pid, int fd)
 
 	/* It was closed at that moment, even if its number has been opened again since. */
 	if (round->files->roots->kernel[ROOT_PROC] && reason_from_errno(text.error) == REASON_ABSENT)
+		return;
+	if (is_only_path(text.data))
 		return;
 	if (text.error)
 		client.state = unreadable(text.error);

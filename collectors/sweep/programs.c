@@ -28,8 +28,11 @@ static const struct program {
 	{ "ollama", "serve", "ollama" },
 	{ "ollama", "start", "ollama" },
 	{ "ollama", "runner", "ollama", .runner = true },
+	{ ".ollama-wrapped", "serve", "ollama" }, /* NixOS */
+	{ ".ollama-wrapped", "runner", "ollama", .runner = true },
 	{ "ollama_llama_se", NULL, "ollama", .runner = true },
 	{ "llama-server", NULL, "llama-server" },
+	{ "llama", "serve", "llama-server" },
 	{ "llama-swap*", NULL, "llama-swap" },
 	{ "lemond", NULL, "lemonade" },
 	{ "lemonade-router", NULL, "lemonade" },
