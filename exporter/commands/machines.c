@@ -22,6 +22,8 @@ static int open_live(struct machines *machines, const struct settings *settings)
 	const struct snapshot *snapshot = machines->scraper ? scraper_collect(machines->scraper) : NULL;
 
 	PUSH(&machines->arena, machines->list)->snapshot = snapshot;
+	if (machines->arena.failed)
+		log_error("out of memory");
 	return snapshot && !machines->arena.failed ? STATUS_YES : STATUS_NO;
 }
 

@@ -54,6 +54,8 @@ def wrong_series(healthy, now):
     # An info series may lack the labels that could not be read.
     other = {key for key in other if key[0] != "server_up" and ("level", "info") not in key[1]
              and not any(key[0] == name and key[1] - {("kind", "unknown")} < labels for name, labels in gone)}
+    if ("ttm_pool_bytes", frozenset()) in unknown:  # host_ram is then a lower bound
+        other = {key for key in other if ("limit", "host_ram") not in key[1] or now[key] > healthy[key]}
     gone = {key for key in gone if key[0] not in ("device_info", "server_info")}
     return [f"{name}{dict(labels)}: {now.get((name, labels))}" for name, labels in other | (set() if unknown else gone)]
 
@@ -86,8 +88,7 @@ def wrong_json(healthy, now):
     before, after = (dict(leaves(json.loads(text))) for text in (healthy, now))
     changed = {path for path in before.keys() | after.keys()
                if before.get(path) != after.get(path) and not re.search("taken_at|took|duration", path)}
-    if changed and list(after.values()).count(None) == list(before.values()).count(None) and not any(
-            "reason" in path for path in changed):
+    if changed and not any(path in after and after[path] in (None, "unknown") or "reason" in path for path in changed):
         return [f"nothing is unknown, yet {path} is {after.get(path)}" for path in changed]
     return [f"{path}: {after[path]}" for path in changed & before.keys() & after.keys()
             if isinstance(after[path], (int, float)) and before[path] is not None
