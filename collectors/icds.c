@@ -42,7 +42,7 @@ static struct names list_manifests(struct reader *files, struct arena *arena, en
 	const char *path = arena_printf(arena, "%s%s/vulkan/icd.d", top, folder);
 
 	if (!*top || arena->failed || !passes_link(files, root, path, strlen(top)))
-		return read_folder(files, arena, root, "%s", path);
+		return read_folder(files, arena, root | FILE_FOREIGN, "%s", path);
 	reader_note(files, root, (struct note){ NOTE_LIST, EOPNOTSUPP, path });
 	return (struct names){ .error = EOPNOTSUPP };
 }

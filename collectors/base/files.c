@@ -13,6 +13,7 @@
 
 #define FIRST_READ_BYTES 256
 #define FOLDER_MAX_ENTRIES (4 << 20) /* the kernel's ceiling on PIDs */
+#define FOREIGN_MAX_ENTRIES 4096
 
 static _Atomic uint64_t answered;
 
@@ -104,12 +105,18 @@ int read_path(const char *path, size_t limit, struct buffer *out)
 	return fd < 0 ? -errno : -read_all(fd, false, limit, 0, out);
 }
 
+static size_t limit_of(unsigned how)
+{
+	return how & FILE_LARGE	   ? LARGE_FILE_MAX_BYTES
+	       : how & FILE_MEDIUM ? MEDIUM_FILE_MAX_BYTES
+				   : FILE_MAX_BYTES;
+}
+
 static int read_contents(struct reader *reader, unsigned how, int fd, bool rewind)
 {
 	buffer_clear(&reader->scratch);
-	if (how & FILE_LARGE)
-		return read_all(fd, rewind, LARGE_FILE_MAX_BYTES, 0, &reader->scratch);
-	return read_all(fd, rewind, FILE_MAX_BYTES, 2 * KIB, &reader->scratch);
+	return read_all(fd, rewind, limit_of(how), limit_of(how) > FILE_MAX_BYTES ? 0 : 2 * KIB,
+			&reader->scratch);
 }
 
 static bool is_regular(int fd)
@@ -157,8 +164,7 @@ static struct text read_text(struct reader *reader, unsigned how, const char *pa
 {
 	struct buffer *scratch = &reader->scratch;
 	const struct note *saved = recall(reader, NOTE_READ, how, path);
-	int error = saved ? repeat(reader, saved, how & FILE_LARGE ? LARGE_FILE_MAX_BYTES : FILE_MAX_BYTES)
-			  : fetch(reader, how, path);
+	int error = saved ? repeat(reader, saved, limit_of(how)) : fetch(reader, how, path);
 
 	if (!error && !(how & FILE_BINARY)) {
 		/* Tools that copy sysfs pad each file to its nominal size. */
@@ -338,7 +344,10 @@ static int add_name(const struct walk *walk, const char *name)
 	*PUSH(listing->arena, listing->names.list) = arena_string(listing->arena, name);
 	if (listing->arena->failed)
 		return ENOMEM;
-	return listing->names.list.count > FOLDER_MAX_ENTRIES ? EFBIG : 0;
+	return listing->names.list.count >
+			       (walk->how & FILE_FOREIGN ? FOREIGN_MAX_ENTRIES : FOLDER_MAX_ENTRIES)
+		       ? EFBIG
+		       : 0;
 }
 
 struct names read_folder(struct reader *reader, struct arena *arena, unsigned how, const char *format, ...)

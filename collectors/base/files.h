@@ -12,15 +12,18 @@
 #include <sys/stat.h>
 
 #define FILE_MAX_BYTES (64 * KIB)
+#define MEDIUM_FILE_MAX_BYTES (256 * KIB)
 #define LARGE_FILE_MAX_BYTES (16 * MIB)
 
 enum {
 	ROOT_MASK = 3,
-	FILE_KEEP = 1 << 2,    /* read on every scrape, so the descriptor stays open */
-	FILE_LARGE = 1 << 3,   /* may reach LARGE_FILE_MAX_BYTES */
-	FILE_BINARY = 1 << 4,  /* may hold NUL bytes */
-	FILE_FOREIGN = 1 << 5, /* another user's, who may have put a link, a pipe or a device there */
+	FILE_KEEP = 1 << 2,   /* read on every scrape, so the descriptor stays open */
+	FILE_LARGE = 1 << 3,  /* may reach LARGE_FILE_MAX_BYTES */
+	FILE_BINARY = 1 << 4, /* may hold NUL bytes */
+	FILE_FOREIGN =
+		1 << 5, /* another user's, who may have put a link, a pipe, a device or endless names there */
 	ONLY_FOLDERS = 1 << 6, /* for read_folder */
+	FILE_MEDIUM = 1 << 7,  /* may reach MEDIUM_FILE_MAX_BYTES */
 };
 
 /* One thread's view of the roots. */

@@ -17,8 +17,9 @@ struct source_options {
 	int64_t page_bytes;
 	const char *vulkaninfo_file;
 	const struct privileged *privileged; /* NULL to read with what we have */
-	bool one_shot;			     /* there will be no later scrape to pick up slow work */
-	bool as_service; /* our user is a service account, which need not be able to open a GPU */
+	int listener_pid; /* its many open counters are not worth searching; 0 for a one-shot command */
+	bool one_shot;	  /* there will be no later scrape to pick up slow work */
+	bool as_service;  /* our user is a service account, which need not be able to open a GPU */
 };
 
 /* One run of one source, on a worker thread. Nothing in it is shared with another source. */

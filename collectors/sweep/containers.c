@@ -5,8 +5,7 @@
 #include <stdio.h>
 
 #define RUNTIME_FILE (ROOT_FS | FILE_LARGE | FILE_FOREIGN)
-#define DESCRIPTION_MAX_BYTES (256 * KIB) /* of one container, as parsing can take 100 times as much */
-#define STORE_MAX_CONTAINERS 16384
+#define STORE_MAX_CONTAINERS 4096
 #define SHORT_ID_DIGITS 12 /* the kubelet cuts the end off a long link name */
 
 /* The cache's table for one kind of name and one user; `*fresh` if it is yet to be filled. */
@@ -51,11 +50,12 @@ static const char *home_folder(struct reader *reader, json_t *cache, int uid)
 	return recall(user, "home") ?: "";
 }
 
-/* The parser's complaints quote the file, so they are dropped. */
+/* Bounded, as parsing can take 100 times the size. The parser's complaints quote the file, so they are
+ * dropped. */
 json_t *next_description(const char **at)
 {
 	json_error_t error;
-	json_t *value = json_loadb(*at, strnlen(*at, DESCRIPTION_MAX_BYTES),
+	json_t *value = json_loadb(*at, strnlen(*at, MEDIUM_FILE_MAX_BYTES),
 				   JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &error);
 
 	if (value)
@@ -66,8 +66,9 @@ json_t *next_description(const char **at)
 static bool read_docker(struct reader *reader, json_t *names, const char *base, const char *store,
 			const char *id)
 {
-	const char *text =
-		read_file(reader, RUNTIME_FILE, "%s/%s/containers/%s/config.v2.json", base, store, id).data;
+	const char *text = read_file(reader, ROOT_FS | FILE_MEDIUM | FILE_FOREIGN,
+				     "%s/%s/containers/%s/config.v2.json", base, store, id)
+				   .data;
 	json_auto_t *config = next_description(&text);
 	const char *name = recall(config, "Name") ?: "";
 
@@ -95,7 +96,7 @@ void name_docker(struct reader *reader, json_t *cache, int uid, const char *id, 
 static void add_podman_list(json_t *names, const char *text)
 {
 	text += strspn(text, "[ \t\r\n");
-	while (*text == '{' && json_object_size(names) < STORE_MAX_CONTAINERS) {
+	for (int entries = 0; *text == '{' && entries < STORE_MAX_CONTAINERS; entries++) {
 		json_auto_t *entry = next_description(&text);
 		const char *id = recall(entry, "id");
 

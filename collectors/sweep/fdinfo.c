@@ -52,8 +52,8 @@ static void parse_line(const char *line, struct reading sizes[][KEY_COUNT])
 /* amdxdna's drm-total-memory counts some buffers twice. Its own keys do not. */
 static struct reading npu_memory(const char *text)
 {
-	const char *internal = line_after(text, "drm-amdxdna_accel_driver-internal-alloc:");
-	const char *external = line_after(text, "drm-amdxdna_accel_driver-external-alloc:");
+	const char *internal = line_after(text, "amdxdna_accel_driver-internal-alloc:");
+	const char *external = line_after(text, "amdxdna_accel_driver-external-alloc:");
 
 	return internal && external ? reading_add(parse_size(internal), parse_size(external)) : INAPPLICABLE;
 }

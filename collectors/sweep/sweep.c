@@ -13,6 +13,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define SEARCH_NS (900 * MILLISECOND) /* a little short, so that scrapes a second apart each search */
 #define RELIST_NS (60 * SECOND)
@@ -152,6 +153,7 @@ static void search(struct run *run, struct sweeper *sweeper, int64_t now)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
 	struct pids computing = { 0 };
+	int own_pid = getpid();
 
 	procfs_view_update(run->files, &sweeper->view);
 	relist(run, sweeper, &arena, now);
@@ -161,6 +163,10 @@ static void search(struct run *run, struct sweeper *sweeper, int64_t now)
 	rotate(sweeper, now - sweeper->searched_ns);
 	sweeper->searched_ns = now;
 	FOR_EACH (seen, sweeper->seen) {
+		/* We have always just run, and hold no GPU memory. */
+		if (sweeper->view.ours && (seen->pid == own_pid || seen->pid == run->options->listener_pid))
+			continue;
+
 		int64_t cpu_ns = sweeper->view.ours ? cpu_clock(seen->pid) : 0;
 
 		/* Not `>`: a new process with the same PID starts from zero. */

@@ -138,7 +138,8 @@ static bool is_saved_descriptor(const struct trimmer *trimmer, const struct note
 /* A client's name is whatever its program chose. */
 static bool is_usage_line(const struct trimmer *trimmer, const struct note *note, const char *line)
 {
-	return after(line, "pos:") || (after(line, "drm-") && !after(line, "drm-client-name"));
+	return after(line, "pos:") || after(line, "flags:") || after(line, "amdxdna_accel_driver-") ||
+	       (after(line, "drm-") && !after(line, "drm-client-name"));
 }
 
 bool is_of_process(const struct note *note)

@@ -6,15 +6,48 @@
 #include <fcntl.h>
 #include <seccomp.h>
 
-/* Some are for 32-bit machines.
- */
+/* Some are for 32-bit machines. */
 static const char *const allowed[] = {
-	"brk",	     "clock_gettime",	"clock_gettime64", "close",   "dup3",	     "exit_group",
-	"fstat",     "fstat64",		"fstatat64",	   "futex",   "getdents64",  "getpid",
-	"getrandom", "gettid",		"madvise",	   "mmap",    "mmap2",	     "mprotect",
-	"mremap",    "munmap",		"newfstatat",	   "pread64", "read",	     "readlinkat",
-	"recvmsg",   "restart_syscall", "rt_sigreturn",	   "sendmsg", "sigaltstack", "statx",
-	"sysinfo",   "ugetrlimit",	"write",
+	"brk",
+	"clock_gettime",
+	"clock_gettime64",
+	"close",
+	"dup3",
+	"exit_group",
+	"fstat",
+	"fstat64",
+	"fstatat64",
+	"futex",
+	"getcwd",
+	"getdents64",
+	"getpid",
+	"getrandom",
+	"gettid",
+	"inotify_add_watch",
+	"inotify_init1",
+	"inotify_rm_watch",
+	"madvise",
+	"mmap",
+	"mmap2",
+	"mprotect",
+	"mremap",
+	"munmap",
+	"newfstatat",
+	"pread64",
+	"read",
+	"readlink",
+	"readlinkat",
+	"recvmsg",
+	"restart_syscall",
+	"rt_sigreturn",
+	"sendmsg",
+	"sigaltstack",
+	"statfs",
+	"statfs64",
+	"statx",
+	"sysinfo",
+	"ugetrlimit",
+	"write",
 };
 
 int confine(void)

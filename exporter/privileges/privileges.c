@@ -133,6 +133,7 @@ int privileges_split(struct settings *settings)
 		return STATUS_USAGE;
 	}
 	timeout_ns = settings->timeout_ns;
+	settings->sources.listener_pid = getpid();
 	settings->sources.as_service = user.changes || capabilities_held() || getenv("NOTIFY_SOCKET");
 	if (!(capabilities_held() & READING_CAPABILITIES) ||
 	    !(collector_enabled(settings, "fdinfo") || collector_enabled(settings, "ttm")))

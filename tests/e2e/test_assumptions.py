@@ -74,3 +74,21 @@ def test_a_containers_link_is_not_judged_by_the_hosts_files(machine, tmp_path_fa
     run("capture", saved, machine.flag)
     for flag in machine.flag, f"--replay={saved}":
         assert set(metrics(flag).by("subject", "finding", check="container_without_icd")) == {"bare"}
+
+
+def test_amdxdnas_own_keys_have_no_drm_prefix_and_beat_its_total(machine, tmp_path):
+    machine.apu()
+    machine.process(100, "flm").open("/dev/accel/accel0", (
+        "pos:\t0\ndrm-driver:\tamdxdna_accel_driver\ndrm-client-id:\t1\ndrm-pdev:\t0000:c6:00.1\n"
+        "amdxdna_accel_driver-internal-alloc:\t5000 KiB\namdxdna_accel_driver-external-alloc:\t2 MiB\n"
+        "drm-total-memory:\t9000 KiB\n"))
+    run("capture", tmp_path / "saved", machine.flag)
+    for flag in machine.flag, f"--replay={tmp_path}/saved":
+        assert metrics(flag).get("workload_used_bytes", device="0000:c6:00.1") == (5000 + 2048) * 1024
+
+
+def test_a_list_that_repeats_one_container_does_not_stall_the_sweep(machine):
+    machine.process(100, "model", machine.podman("named")).client(machine.apu(), 4096)
+    machine.write("var/lib/containers/storage/overlay-containers/volatile-containers.json",
+                  "[" + '{"id":"a"},' * 1400000 + "]")
+    assert metrics(machine.flag).get("workload_used_bytes", workload="named", region="gtt") == 4096

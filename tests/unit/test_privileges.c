@@ -4,7 +4,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,6 +34,7 @@ START_TEST(a_confined_process_can_only_read)
 	if (child == 0) {
 		bool held[] = { confine() == 0,
 				open("file", O_RDONLY) >= 0,
+				realpath("file", (char[PATH_MAX]){ 0 }) != NULL,
 				refused(open("file", O_WRONLY)),
 				refused(open("new", O_RDONLY | O_CREAT, 0600)),
 				refused(socket(AF_INET, SOCK_STREAM, 0)),
