@@ -1,4 +1,5 @@
 #include "exporter/commands/commands.h"
+#include "exporter/help.h"
 #include "exporter/options.h"
 #include "exporter/privileges/privileges.h"
 #include "exporter/workers.h"
@@ -26,7 +27,7 @@ static void raise_file_limit(void)
 static int run(struct settings *settings)
 {
 	if (settings->help) {
-		options_help(settings, stdout);
+		help_write(settings, stdout);
 		return STATUS_YES;
 	}
 	if (settings->version) {

@@ -3,9 +3,6 @@
 
 #include "exporter/settings.h"
 
-#include <stdio.h>
-
 /* Fills the settings and loads the configuration. The roots are named, and not yet open. */
 int options_parse(struct settings *settings, int argc, char *const *argv, struct failure *failure);
-void options_help(const struct settings *settings, FILE *out);
 void options_free(struct settings *settings);

@@ -22,7 +22,7 @@ struct scraper {
 	enum collector_state *logged; /* for each collector */
 	struct registry registry;
 	struct snapshot snapshot;
-	bool running;
+	bool running, only_metrics;
 	int64_t started_ns, deadline_ns, check_ns;
 	uint64_t answered; /* at the last check */
 };
@@ -74,10 +74,11 @@ static int64_t earlier(int64_t a, int64_t b)
 	return a < b ? a : b;
 }
 
-void scraper_start(struct scraper *scraper, int64_t timeout_ns)
+void scraper_start(struct scraper *scraper, int64_t timeout_ns, bool only_metrics)
 {
 	int64_t now = now_ns();
 
+	scraper->only_metrics = only_metrics && (!scraper->running || scraper->only_metrics);
 	if (scraper->running) {
 		scraper->deadline_ns = earlier(scraper->deadline_ns, now + timeout_ns);
 		return;
@@ -146,7 +147,8 @@ static void end_round(struct scraper *scraper, int64_t now)
 		return;
 	scraper->registry = registry;
 	log_changes(scraper, &registry, first);
-	model_build(&registry, &scraper->round, &scraper->snapshot);
+	(scraper->only_metrics ? model_build_unworded : model_build)(&registry, &scraper->round,
+								     &scraper->snapshot);
 }
 
 /* No later scrape will finish a one-shot command's work, so its deadline runs from the last progress. */
@@ -188,7 +190,7 @@ const struct snapshot *scraper_snapshot(const struct scraper *scraper)
 
 const struct snapshot *scraper_collect(struct scraper *scraper)
 {
-	scraper_start(scraper, scraper->settings->timeout_ns);
+	scraper_start(scraper, scraper->settings->timeout_ns, false);
 	do
 		poll(&(struct pollfd){ .fd = scraper_fd(scraper), .events = POLLIN }, 1,
 		     scraper_wait_ms(scraper));

@@ -11,8 +11,11 @@ struct scraper;
 struct scraper *scraper_new(const struct settings *settings); /* logs why it failed */
 void scraper_free(struct scraper *scraper);		      /* does not wait for a stuck source */
 
-/* Starts a round, or joins the one that is running and brings its deadline forward if need be. */
-void scraper_start(struct scraper *scraper, int64_t timeout_ns);
+/*
+ * Starts a round, or joins the one that is running and brings its deadline forward if need be.
+ * While all who wait want only metrics, findings get no sentences.
+ */
+void scraper_start(struct scraper *scraper, int64_t timeout_ns, bool only_metrics);
 
 /* During a round, call scraper_poll() when the descriptor is readable or after scraper_wait_ms(). */
 int scraper_fd(const struct scraper *scraper);

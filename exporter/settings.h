@@ -37,3 +37,7 @@ struct settings {
 
 /* `name` is a collector's or an adapter's. */
 bool collector_enabled(const struct settings *settings, const char *name);
+struct collector_switch *find_switch(const struct settings *settings, const char *name); /* or NULL */
+
+/* Works out what depends on several flags, whatever their order, and loads the configuration. */
+int settings_settle(struct settings *settings, struct failure *failure);

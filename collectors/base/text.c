@@ -152,3 +152,12 @@ const char *clean_name(struct arena *arena, const char *text)
 	}
 	return arena_copy(arena, clean, size);
 }
+
+uint64_t text_hash(const char *text)
+{
+	uint64_t value = UINT64_C(14695981039346656037); /* FNV-1a */
+
+	for (; *text; text++)
+		value = (value ^ (unsigned char)*text) * UINT64_C(1099511628211);
+	return value;
+}

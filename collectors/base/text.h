@@ -34,6 +34,7 @@ bool ends_with(const char *text, const char *suffix);
 void text_copy(char *to, size_t size, const char *text);
 void copy_line(char *to, size_t size, const char *text); /* up to the end of the line; NULL is empty */
 char *trim(char *text);
+uint64_t text_hash(const char *text); /* tells a change; not for keys that others choose */
 const char *skip_bom(const char *text);
 
 /* The index of `name` in a list that ends in NULL, whatever its letter case, or -1. */

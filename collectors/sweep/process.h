@@ -1,4 +1,4 @@
-/* One process: whether it is of interest, and what it holds now. */
+/* Whether one process is of interest. */
 #pragma once
 
 #include "collectors/sweep/cgroup_names.h"
@@ -27,19 +27,6 @@ struct inspection {
  */
 void process_inspect(struct reader *files, int pid, bool wanted, struct inspection *last);
 void inspection_clear(struct inspection *inspection);
-
-/* What a round of process_read() calls shares. */
-struct round {
-	struct reader *files;
-	struct arena *arena;
-	struct sweep *sweep;
-	struct name_cache names;
-	LIST(struct node_state) nodes;
-	int64_t now_ns;
-};
-
-/* Appends its record and its clients to the sweep. False, with nothing appended, if it has gone. */
-bool process_read(struct round *round, struct watched *watched);
 
 /* The last part of a link to a DRM, accel or NVIDIA device, else NULL. */
 const char *device_node(const char *target);

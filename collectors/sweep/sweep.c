@@ -8,7 +8,7 @@
 #include "collectors/base/source.h"
 #include "collectors/base/text.h"
 #include "collectors/kfd.h"
-#include "collectors/sweep/process.h"
+#include "collectors/sweep/holdings.h"
 #include "collectors/sweep/sight.h"
 
 #include <errno.h>

@@ -59,7 +59,8 @@ static void wait_for_round(struct service *service, struct client *client, const
 	client->wanted.gzip = accepts_gzip(&preferences);
 	client->wanted.asker = client->wanted.representation->answer ? client->connection : NULL;
 	client_suspend(&service->clients.waiting, client);
-	scraper_start(service->scraper, preferred_timeout_ns(&preferences, service->timeout_ns));
+	scraper_start(service->scraper, preferred_timeout_ns(&preferences, service->timeout_ns),
+		      route->openmetrics != NULL);
 }
 
 /* One that is granted comes back to request_handle(), where its password is now remembered. */
