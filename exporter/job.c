@@ -71,9 +71,15 @@ void job_run(struct job *job)
 
 	arena_reset(&job->arena);
 	memset(job->result, 0, source->size);
+	starved = false;
 	source->read(&job->run, job->result);
-	if (job->arena.failed)
+	/* A read that failed so may have been taken for an absence, and remembered as one. */
+	if (starved) {
 		result_blank(source, job->result, REASON_INCOMPLETE);
+		if (source->release)
+			source->release(job->run.state);
+		memset(job->run.state, 0, source->state_size);
+	}
 	reader_tidy(&job->files);
 	job->ended_ns = now_ns();
 	job->took_ns = job->ended_ns - start;

@@ -5,6 +5,7 @@
 #include "exporter/workers.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <locale.h>
 #include <malloc.h>
 #include <signal.h>
@@ -22,6 +23,15 @@ static void raise_file_limit(void)
 		return;
 	limit.rlim_cur = limit.rlim_max < MAX_OPEN_FILES ? limit.rlim_max : MAX_OPEN_FILES;
 	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/* jansson's parser carries on after a failure, with a piece of the text missing. */
+static void *allocate_json(size_t size)
+{
+	void *memory = malloc(size);
+
+	starved |= !memory;
+	return memory;
 }
 
 static int run(struct settings *settings)
@@ -60,6 +70,7 @@ int main(int argc, char **argv)
 	mallopt(M_ARENA_MAX, 1); /* threads take turns, so a heap for each would only cost memory */
 	mallopt(M_MMAP_THRESHOLD, 256 * KIB); /* fixed, so that a large buffer is given back */
 	raise_file_limit();
+	json_set_alloc_funcs(allocate_json, free);
 	if (options_parse(&settings, argc, argv, &failure) < 0) {
 		log_error("%s", failure.text);
 		return STATUS_USAGE;

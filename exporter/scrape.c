@@ -142,6 +142,7 @@ static void end_round(struct scraper *scraper, int64_t now)
 	scraper->running = false;
 	workers_abandon(scraper->workers);
 	arena_reset(&scraper->round);
+	starved = false;
 	plan_gather(&scraper->plan, &scraper->round, &registry);
 	if (scraper->round.failed)
 		return;
@@ -149,6 +150,7 @@ static void end_round(struct scraper *scraper, int64_t now)
 	log_changes(scraper, &registry, first);
 	(scraper->only_metrics ? model_build_unworded : model_build)(&registry, &scraper->round,
 								     &scraper->snapshot);
+	scraper->round.failed |= starved;
 }
 
 /* No later scrape will finish a one-shot command's work, so its deadline runs from the last progress. */

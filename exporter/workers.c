@@ -17,6 +17,7 @@ struct workers {
 	size_t threads, idle, running;
 	pthread_t last_to_leave;
 	bool joinable, progressed, closed;
+	bool forsaken;	  /* nobody will join those that are still stuck */
 	eventfd_t unread; /* of done_fd */
 	unsigned turn;	  /* of the owner's help */
 	bool expects_help, helping, held_up;
@@ -107,7 +108,9 @@ static void leave(struct workers *workers)
 	bool join = workers->joinable;
 
 	workers->last_to_leave = pthread_self();
-	workers->joinable = true;
+	workers->joinable = !workers->forsaken;
+	if (workers->forsaken)
+		pthread_detach(pthread_self());
 	workers->threads--;
 	pthread_cond_signal(&workers->left);
 	pthread_mutex_unlock(&workers->lock);
@@ -156,6 +159,7 @@ void workers_free(struct workers *workers)
 	pthread_t thread = workers->last_to_leave;
 
 	workers->joinable = false;
+	workers->forsaken = true;
 	pthread_mutex_unlock(&workers->lock);
 	if (join)
 		pthread_join(thread, NULL);

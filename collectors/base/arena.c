@@ -10,6 +10,8 @@
 #define FIRST_LIST_ITEMS 2
 #define MAX_ITEM_BYTES 2048
 
+_Thread_local bool starved;
+
 struct chunk {
 	struct chunk *older;
 	size_t size, used;
@@ -26,7 +28,7 @@ static void *take(struct arena *arena, size_t size)
 
 		chunk = malloc(sizeof(*chunk) + room);
 		if (!chunk) {
-			arena->failed = true;
+			arena->failed = starved = true;
 			return NULL;
 		}
 		*chunk = (struct chunk){ .older = arena->chunk, .size = room };
@@ -66,7 +68,7 @@ const char *arena_vprintf(struct arena *arena, const char *format, va_list argum
 	int length = vasprintf(&text, format, arguments);
 
 	if (length < 0) {
-		arena->failed = true;
+		arena->failed = starved = true;
 		return "";
 	}
 	const char *copy = arena_copy(arena, text, length);

@@ -14,6 +14,10 @@
 #define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define CLEANUP(function) __attribute__((cleanup(function)))
 
+/* Set when this thread runs out of memory or descriptors. Whoever cleared it throws away what was made since.
+ */
+extern _Thread_local bool starved;
+
 struct arena {
 	struct chunk *chunk;
 	size_t next_size;

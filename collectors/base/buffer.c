@@ -16,7 +16,7 @@ bool buffer_reserve(struct buffer *buffer, size_t more)
 	char *data = realloc(buffer->data, capacity);
 
 	if (!data) {
-		buffer->failed = true;
+		buffer->failed = starved = true;
 		return false;
 	}
 	buffer->data = data;
@@ -33,7 +33,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 	int length = vasprintf(&text, format, arguments);
 	va_end(arguments);
 	if (length < 0) {
-		buffer->failed = true;
+		buffer->failed = starved = true;
 		return;
 	}
 	buffer_add(buffer, text, length);

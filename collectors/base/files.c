@@ -45,6 +45,7 @@ uint64_t files_answered(void)
 void reader_note(struct reader *reader, unsigned how, struct note note)
 {
 	answered++;
+	starved |= reason_from_errno(note.error) == REASON_INCOMPLETE;
 	if (reader->roots->recording)
 		notes_add(&reader->notes, how & ROOT_MASK, note);
 	if (!(how & (ONLY_FOLDERS | FILE_FOREIGN)))
@@ -324,7 +325,7 @@ static int walk_folder(struct walk walk)
 		error = each_saved_entry(&walk, saved);
 	else
 		error = fd < 0 ? errno : each_entry(&walk);
-	if (walk.noting && !walk.names.failed)
+	if (error || (walk.noting && !walk.names.failed))
 		reader_note(walk.reader, walk.how,
 			    (struct note){ NOTE_LIST, error, walk.path, walk.names.data, walk.names.size });
 	walk.reader->notes.arena.failed |= walk.names.failed;

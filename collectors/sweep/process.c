@@ -136,6 +136,7 @@ void process_inspect(struct reader *files, int pid, bool wanted, struct inspecti
 	struct watched *watched = last->watched ?: calloc(1, sizeof(*watched));
 
 	*last = (struct inspection){ watched, watched ? record.descriptors.reason : REASON_INCOMPLETE };
+	starved |= !watched;
 	if (!watched)
 		return;
 	free(watched->fds);

@@ -9,7 +9,7 @@
 /* main() reports a failed write. */
 static int print(const struct buffer *text, int status)
 {
-	if (text->failed) {
+	if (text->failed || starved) {
 		log_error("out of memory");
 		return STATUS_NO;
 	}

@@ -13,6 +13,8 @@
 #define MAX_CONNECTIONS (2 * MAX_CLIENTS)
 #define MAX_HEADER_BYTES ((size_t)32 * 1024)
 #define MAX_RUNS_A_TURN 3
+#define ACCEPTS_A_TURN 16
+#define REST_MS 100	 /* from accepting, when out of descriptors */
 #define IDLE_SECONDS 300 /* longer than any usual scrape interval, so that a scraper keeps its connection */
 
 /* The daemon does not start without a certificate or this. Each connection is given its own: see tls_apply().
@@ -24,11 +26,10 @@ static int no_certificate(gnutls_session_t session, const gnutls_datum_t *issuer
 	return -1;
 }
 
-static struct MHD_Daemon *start_daemon(struct service *service, int listen_fd)
+static struct MHD_Daemon *start_daemon(struct service *service)
 {
 	bool tls = web_has_tls(service->web);
 	struct MHD_OptionItem options[] = {
-		{ MHD_OPTION_LISTEN_SOCKET, listen_fd },
 		{ MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, MAX_HEADER_BYTES },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS },
@@ -37,10 +38,10 @@ static struct MHD_Daemon *start_daemon(struct service *service, int listen_fd)
 		{ MHD_OPTION_END },
 	};
 
-	/* TURBO reads a new connection without asking epoll first. */
-	return MHD_start_daemon(
-		MHD_USE_EPOLL | MHD_USE_TURBO | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0), 0, NULL,
-		NULL, request_handle, service, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+	return MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_TURBO | MHD_USE_NO_LISTEN_SOCKET |
+					MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0),
+				0, NULL, NULL, request_handle, service, MHD_OPTION_ARRAY, options,
+				MHD_OPTION_END);
 }
 
 /* -1 is never. */
@@ -54,7 +55,6 @@ static int wait_ms(struct MHD_Daemon *daemon, const struct clients *clients, int
 {
 	MHD_UNSIGNED_LONG_LONG daemon_ms;
 
-	/* A daemon that ran out of slots or descriptors listens again only in the run after one is freed. */
 	if (clients->run_again)
 		return 0;
 	if (MHD_get_timeout(daemon, &daemon_ms) == MHD_NO)
@@ -89,8 +89,31 @@ struct loop {
 	struct relay relay;
 	struct MHD_Daemon *daemon;
 	struct service *service;
-	int stop_fd;
+	int stop_fd, listen_fd;
 };
+
+static bool has_slot(struct MHD_Daemon *daemon)
+{
+	return MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections <
+	       MAX_CONNECTIONS;
+}
+
+/* Not left to the library, which spins or stops listening when descriptors run out. False if they have. */
+static bool accept_some(const struct loop *loop)
+{
+	for (int i = 0; i < ACCEPTS_A_TURN && has_slot(loop->daemon); i++) {
+		struct sockaddr_storage peer;
+		socklen_t size = sizeof(peer);
+		int fd = accept4(loop->listen_fd, (struct sockaddr *)&peer, &size,
+				 SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+		if (fd < 0)
+			return errno == EAGAIN || errno == ECONNABORTED;
+		MHD_add_connection(loop->daemon, fd, (struct sockaddr *)&peer,
+				   size); /* which closes it on failure */
+	}
+	return true;
+}
 
 static int run_loop(struct relay *relay)
 {
@@ -98,16 +121,17 @@ static int run_loop(struct relay *relay)
 	struct MHD_Daemon *daemon = loop->daemon;
 	struct service *service = loop->service;
 	struct workers *workers = scraper_workers(service->scraper);
-	enum { STOP, HTTP, ROUND, HASH, HANDSHAKE };
+	enum { STOP, LISTEN, HTTP, ROUND, HASH, HANDSHAKE };
 	struct pollfd watched[] = {
 		[STOP] = { loop->stop_fd, POLLIN },
+		[LISTEN] = { -1, POLLIN },
 		[HTTP] = { MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN },
 		[ROUND] = { -1, POLLIN },
 		[HASH] = { service->hasher.fd, POLLIN },
 		[HANDSHAKE] = { service->clients.parked_fd, POLLIN },
 	};
 	nfds_t count = service->web->path ? COUNT(watched) : HASH;
-	int handshake_ms = 0;
+	int handshake_ms = 0, rest_ms = -1;
 
 	/* The thread before may have finished the round just as it was replaced. */
 	if (scraper_poll(service->scraper))
@@ -115,15 +139,18 @@ static int run_loop(struct relay *relay)
 	for (;;) {
 		int round_ms = workers_want_help(workers) ? 0 : scraper_wait_ms(service->scraper);
 
+		watched[LISTEN].fd = rest_ms < 0 && has_slot(daemon) ? loop->listen_fd : -1;
 		watched[ROUND].fd = round_ms < 0 ? -1 : scraper_fd(service->scraper);
-		if (poll(watched, count, wait_ms(daemon, &service->clients, sooner(round_ms, handshake_ms))) <
-		    0) {
+		if (poll(watched, count,
+			 wait_ms(daemon, &service->clients,
+				 sooner(round_ms, sooner(handshake_ms, rest_ms)))) < 0) {
 			if (errno == EINTR)
 				continue;
 			return -errno;
 		}
 		if (watched[STOP].revents)
 			return 0;
+		rest_ms = watched[LISTEN].revents && !accept_some(loop) ? REST_MS : -1;
 		if ((watched[ROUND].revents || scraper_wait_ms(service->scraper) == 0) &&
 		    scraper_poll(service->scraper))
 			requests_answer(service);
@@ -155,7 +182,7 @@ int http_serve(const struct listener *listener, struct web *web, struct scraper 
 	CLEANUP(service_close) struct service service = { scraper, timeout_ns, web, .hasher.fd = -1 };
 	bool ready =
 		clients_open(&service.clients, web) == 0 && (!web->path || hasher_open(&service.hasher) == 0);
-	struct MHD_Daemon *daemon = ready ? start_daemon(&service, listener->fd) : NULL;
+	struct MHD_Daemon *daemon = ready ? start_daemon(&service) : NULL;
 
 	if (!daemon) {
 		log_error("cannot start serving on %s: %s", listener->name, strerror(errno));
@@ -164,7 +191,8 @@ int http_serve(const struct listener *listener, struct web *web, struct scraper 
 	log_info("listening on %s://%s", web_has_tls(web) ? "https" : "http", listener->name);
 	notify_ready();
 
-	int error = relay_run(&(struct loop){ { scraper, run_loop }, daemon, &service, stop_fd }.relay);
+	int error = relay_run(
+		&(struct loop){ { scraper, run_loop }, daemon, &service, stop_fd, listener->fd }.relay);
 
 	if (error)
 		log_error("cannot serve: %s", strerror(-error));

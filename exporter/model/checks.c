@@ -28,6 +28,7 @@ static struct target compare(struct range need, struct range room)
 		result.need = known(fits ? need.high : need.low);
 		result.room = known(fits ? room.low : room.high);
 		result.margin = known(result.room.value - result.need.value);
+		result.bounded = room.low < room.high;
 		return result;
 	}
 	result.need = need.low < need.high ? unknown(need.reason) : known(need.low);
@@ -139,9 +140,12 @@ static const char *explain(const struct situation *at, const struct check *check
 
 	bool fits = result->verdict == VERDICT_FITS;
 
-	return arena_printf(arena, "%s %s: %s needed, %s %s under %s",
+	return arena_printf(arena, "%s %s: %s needed, %s%s %s under %s",
 			    size_format(arena, fits ? result->margin.value : -result->margin.value),
 			    fits ? "to spare" : "short", size_format(arena, result->need.value),
+			    !result->bounded ? ""
+			    : fits	     ? "at least "
+					     : "at most ",
 			    size_format(arena, result->room.value), at->request->capacity ? "in all" : "left",
 			    result->limit ?: "no limit");
 }

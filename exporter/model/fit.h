@@ -43,7 +43,8 @@ struct target {
 	const char *reason;	   /* with VERDICT_UNKNOWN */
 	struct reading need, room; /* for a check of bytes */
 	struct reading margin;	   /* room less need, so it may be negative */
-	const char *detail;	   /* the same as a sentence */
+	bool bounded; /* the room is not known exactly, and `room` is the bound that the verdict rests on */
+	const char *detail; /* the same as a sentence */
 	LIST(const char *) notes;
 	LIST(struct unload) unload; /* would make room, all together */
 };

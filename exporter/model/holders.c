@@ -120,6 +120,7 @@ static void hold_client(struct build *build, const struct descriptor *descriptor
 {
 	const struct client_record *client = descriptor->client;
 	const struct device *device = descriptor->device;
+	struct reading identified = device ? device->state : build->snapshot->devices_state;
 	enum region own = device && is_amdgpu(device) && device->kind == KIND_INTEGRATED ? REGION_CARVEOUT
 											 : REGION_VRAM;
 
@@ -128,8 +129,14 @@ static void hold_client(struct build *build, const struct descriptor *descriptor
 	hold(build, descriptor->holder,
 	     (struct use){ descriptor->address, REGION_GTT, client->system.resident, client->system.shared,
 			   client->in_shmem });
-	hold(build, descriptor->holder,
-	     (struct use){ descriptor->address, own, client->device.resident, client->device.shared });
+	/* What amdgpu calls VRAM may be a carve-out, and only the device can tell. */
+	if (equal(client->driver, "amdgpu") && is_unknown(identified) &&
+	    identified.reason != REASON_NO_DEVICE)
+		hold(build, descriptor->holder, (struct use){ descriptor->address, own, identified });
+	else
+		hold(build, descriptor->holder,
+		     (struct use){ descriptor->address, own, client->device.resident,
+				   client->device.shared });
 }
 
 /* One figure for each process and GPU: a later one takes the place of the earlier. */

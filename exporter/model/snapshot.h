@@ -110,6 +110,7 @@ struct workload {
 	struct reading gpu_bytes; /* over all devices and regions */
 	struct reading cgroup_bytes, cgroup_limit, footprint, releasable;
 	LIST(struct workload_device) devices;
+	bool unnamed; /* its own name could not be read, so it goes by another */
 };
 
 struct tenant {

@@ -97,6 +97,15 @@ static int by_number(const void *a, const void *b)
 	return ORDER(*(const int *)a, *(const int *)b);
 }
 
+static bool lacks_name(const struct member *member)
+{
+	enum reason reason = member->cgroup->state.reason;
+
+	if (member->cgroup->kind != WORKLOAD_PROCESS)
+		return !member->cgroup->name[0];
+	return reason != REASON_NONE && reason != REASON_UNSUPPORTED && reason != REASON_CONTAINERIZED;
+}
+
 static void add_workload(struct build *build, const struct member *members, size_t count, const char *name)
 {
 	const struct cgroup_record *cgroup = members->cgroup;
@@ -111,6 +120,7 @@ static void add_workload(struct build *build, const struct member *members, size
 
 	for (const struct member *member = members; member < members + count; member++) {
 		member->holder->workload = name;
+		workload.unnamed |= lacks_name(member);
 		*PUSH(arena, workload.pids) = member->holder->process->pid;
 		uses_add(arena, &workload.uses, &member->holder->clients);
 		own_memory = reading_add(own_memory, member->holder->process->memory);

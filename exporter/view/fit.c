@@ -23,6 +23,7 @@ static const struct field fit_fields[] = {
 		TEXT(target, reason, "reason"),
 		VALUE(target, need, "need_bytes"),
 		VALUE(target, room, "room_bytes"),
+		BOOL(target, bounded, "room_is_bound"),
 		VALUE(target, margin, "margin_bytes"),
 		TEXT(target, detail, "detail"),
 		TEXTS(target, notes, "notes"),

@@ -173,14 +173,25 @@ static bool fill_table(struct libscols_table *table, const struct block *block, 
 	return true;
 }
 
+static size_t count_lines(const char *text)
+{
+	size_t count = 1;
+
+	for (; (text = strchr(text, '\n')); text++)
+		count++;
+	return count;
+}
+
 static void write_table(const struct block *block, struct terminal terminal, struct buffer *out)
 {
 	struct libscols_table *table = scols_new_table();
 	size_t width = name_width(block);
 	char *text = NULL;
 
+	/* The library does not tell if its stream ran out of memory, but then lines are missing. */
 	if (!table || !fill_table(table, block, width, terminal) ||
-	    scols_print_table_to_string(table, &text) < 0)
+	    scols_print_table_to_string(table, &text) < 0 || !text ||
+	    count_lines(text) < block->rows.count + block->has_headings)
 		out->failed = true;
 	for (char *rest = text; rest && *rest;)
 		buffer_printf(out, INDENT "%s\n", strsep(&rest, "\n"));

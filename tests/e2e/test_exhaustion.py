@@ -77,7 +77,8 @@ def leaves(node, path=""):
     elif isinstance(node, list):
         for item in node:
             names = [item.get(key) for key in ("address", "name", "model", "device", "region", "backend", "limit",
-                                               "part", "index", "sensor", "clock", "cause", "check")
+                                               "part", "index", "sensor", "clock", "cause", "check", "workload", "server",
+                                               "tenant", "collector")
                      if key in item] if isinstance(item, dict) else [item]
             yield from leaves(item, f"{path}{names}")
     else:
@@ -88,15 +89,27 @@ def wrong_json(healthy, now):
     before, after = (dict(leaves(json.loads(text))) for text in (healthy, now))
     changed = {path for path in before.keys() | after.keys()
                if before.get(path) != after.get(path) and not re.search("taken_at|took|duration", path)}
+    pool_hidden = "/host/ttm_pool_bytes_reason" in after  # host_ram is then a lower bound
     if changed and not any(path in after and after[path] in (None, "unknown") or "reason" in path for path in changed):
         return [f"nothing is unknown, yet {path} is {after.get(path)}" for path in changed]
     return [f"{path}: {after[path]}" for path in changed & before.keys() & after.keys()
             if isinstance(after[path], (int, float)) and before[path] is not None
-            and not re.search(r"/up$|ledger.*other", path)]
+            and not re.search(r"/up$|ledger.*other", path) and not (pool_hidden and "host_ram" in path)]
 
 
 def wrong_fit(healthy, now):
-    return wrong_json(healthy, now) + ["a refusal"] * (json.loads(now)["verdict"] == "no")
+    before, after = ({(target["backend"], target.get("device")): target for target in json.loads(text)["targets"]}
+                     for text in (healthy, now))
+
+    def stands(target, known):
+        if target["verdict"] != "fits":
+            return target["verdict"] in ("unknown", known.get("verdict"))
+        room = known.get("room_bytes", 0)
+        return target["room_bytes"] <= room if target["room_is_bound"] else target["room_bytes"] == room
+
+    refused = ["a refusal"] * (json.loads(now)["verdict"] == "does_not_fit")
+    return refused + [f"{key}: {target['detail']}" for key, target in after.items()
+                      if not stands(target, before.get(key, {}))]
 
 
 def wrong_doctor(healthy, now):

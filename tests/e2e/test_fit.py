@@ -99,7 +99,7 @@ def test_case_8_a_containers_meminfo(machine):
     machine.meminfo(MemTotal=8 * GIB, MemAvailable=6 * GIB)
     target = fit(machine, UNKNOWN, "--size=47GiB")["vulkan"]
     assert (target["reason"], target["room_bytes"]) == ("containerized", None)
-    fit(machine, NO, "--size=100GiB")
+    assert "at most 95.9 GiB left" in fit(machine, NO, "--size=100GiB")["vulkan"]["detail"]
 
 
 def test_case_10_the_pool_counts_and_a_hidden_one_may(machine):
