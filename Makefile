@@ -10,7 +10,8 @@ BUILD ?= build
 PYTHON ?= /usr/bin/python3
 
 PACKAGES := libmicrohttpd libcurl jansson yaml-0.1 libdeflate smartcols libseccomp gnutls libcrypt
-CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+# A scrape runs on cold caches, so less code to fetch is less CPU.
+CFLAGS ?= -O2 -g $(if $(findstring clang,$(CC)),,-flto=auto) -fno-plt -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Werror \
 	-Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-nonliteral
 COMPILE = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DDATADIR='"$(DATADIR)"' -I. -pthread \

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -41,7 +42,8 @@ static bool has_moved(const struct roots *roots, enum root root)
 {
 	struct stat named, held;
 
-	return roots->path[root] && stat(roots->path[root], &named) == 0 &&
+	return roots->path[root] && strcmp(roots->path[root], "/") != 0 &&
+	       stat(roots->path[root], &named) == 0 &&
 	       (fstat(roots->fd[root], &held) < 0 || named.st_ino != held.st_ino ||
 		named.st_dev != held.st_dev);
 }

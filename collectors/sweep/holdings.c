@@ -36,7 +36,7 @@ static bool would_wake(struct round *round, const char *node)
 	return state->asleep;
 }
 
-/* O_PATH takes no permission on the node, and never reaches the driver. */
+/* O_PATH takes no permission on the node, and never reaches the driver, so it holds nothing. */
 static bool is_only_path(const char *fdinfo)
 {
 	return strtoul(line_after(fdinfo, "flags:") ?: "", NULL, 8) & O_PATH;
@@ -69,12 +69,14 @@ static void read_client(struct round *round, int pid, int fd)
 	/* It was closed at that moment, even if its number has been opened again since. */
 	if (round->files->roots->kernel[ROOT_PROC] && reason_from_errno(text.error) == REASON_ABSENT)
 		return;
-	if (is_only_path(text.data))
-		return;
 	if (text.error)
 		client.state = unreadable(text.error);
 	else
 		fdinfo_parse(text.data, &client);
+	if (is_only_path(text.data)) {
+		client.state = known(1);
+		client.system.resident = known(0);
+	}
 	/* It may have been closed, or become another file, since the link was read. */
 	if (!client.driver[0] && !device_node(read_link(round->files, ROOT_PROC, "%d/fd/%d", pid, fd).data))
 		return;

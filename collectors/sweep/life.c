@@ -11,6 +11,7 @@ struct life read_life(struct reader *files, int pid)
 	const char *at = strrchr(text.data, ')'); /* the name may hold anything */
 	struct life life = { .over = reason_from_errno(text.error) == REASON_ABSENT &&
 				     files->roots->kernel[ROOT_PROC] };
+	int64_t flags = 0;
 
 	for (int field = 3; at && field <= 22 && (at = strchr(at, ' ')); field++) {
 		const char *end;
@@ -21,11 +22,13 @@ struct life read_life(struct reader *files, int pid)
 		else if (field == 4)
 			life.parent = (int)value;
 		else if (field == 9)
-			life.over |= (value & (PF_EXITING | PF_KTHREAD)) != 0;
+			flags = value;
 		else if (field == 20)
 			life.threads = (int)value;
 		else if (field == 22)
 			life.started = value;
 	}
+	life.in_kernel = flags & PF_KTHREAD;
+	life.over |= life.in_kernel || flags & PF_EXITING;
 	return life;
 }

@@ -98,11 +98,20 @@ static int other_thread(struct reader *files, int pid)
 	return 0;
 }
 
+/* One link tells as much as listing them all. */
+static bool still_denied(struct reader *files, int pid, const struct inspection *last)
+{
+	return last->hidden == REASON_DENIED && files->roots->kernel[ROOT_PROC] &&
+	       read_link(files, ROOT_PROC, "%d/exe", pid).error == EACCES;
+}
+
 void process_inspect(struct reader *files, int pid, bool wanted, struct inspection *last)
 {
 	struct descriptors found = { 0 };
 	struct process_record record = { .pid = pid, .descriptors = known(1) };
-	int task = pid, error = scan_links(files, ROOT_PROC, note_descriptor, &found, "%d/fd", pid);
+	int task = pid, error = still_denied(files, pid, last)
+					? EACCES
+					: scan_links(files, ROOT_PROC, note_descriptor, &found, "%d/fd", pid);
 	struct life life = found.hash && !error ? (struct life){ 0 } : read_life(files, pid);
 
 	if (life.over && life.threads > 1 && (task = other_thread(files, pid))) {
@@ -129,7 +138,9 @@ void process_inspect(struct reader *files, int pid, bool wanted, struct inspecti
 	if (life.over || !wanted) {
 		inspection_clear(last);
 		if (!life.over)
-			*last = (struct inspection){ NULL, record.descriptors.reason, found.hash };
+			*last = (struct inspection){ NULL, record.descriptors.reason,
+						     .links_hash = found.hash };
+		last->in_kernel = life.in_kernel;
 		return;
 	}
 

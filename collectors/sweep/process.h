@@ -20,6 +20,7 @@ struct watched {
 struct inspection {
 	struct watched *watched; /* NULL if it is of no interest, or has gone */
 	enum reason hidden;	 /* why it could not be looked at; else REASON_NONE */
+	bool in_kernel;		 /* a kernel thread, which never opens a file */
 	uint64_t links_hash;	 /* of all its descriptors' targets */
 };
 

@@ -121,6 +121,10 @@ static void relist(struct run *run, struct sweeper *sweeper, struct arena *arena
 
 	if (follows && newest.value == sweeper->earlier_pid)
 		return;
+	/* A kernel thread is not looked at again until its PID may have gone to someone else. */
+	FOR_EACH (seen, sweeper->seen)
+		if (!follows || (seen->pid > sweeper->earlier_pid && seen->pid <= newest.value))
+			seen->found.in_kernel = false;
 	sweeper->error = (follows ? guess_pids(sweeper, arena, (int)newest.value, &pids)
 				  : list_pids(run, arena, ROOT_PROC, ".", &pids))
 				 ?: adopt(sweeper, pids);
@@ -163,8 +167,9 @@ static void search(struct run *run, struct sweeper *sweeper, int64_t now)
 	rotate(sweeper, now - sweeper->searched_ns);
 	sweeper->searched_ns = now;
 	FOR_EACH (seen, sweeper->seen) {
-		/* We have always just run, and hold no GPU memory. */
-		if (sweeper->view.ours && (seen->pid == own_pid || seen->pid == run->options->listener_pid))
+		/* These run all the time, and hold no GPU memory. */
+		if (sweeper->view.ours && (seen->found.in_kernel || seen->pid == own_pid ||
+					   seen->pid == run->options->listener_pid))
 			continue;
 
 		int64_t cpu_ns = sweeper->view.ours ? cpu_clock(seen->pid) : 0;

@@ -7,8 +7,10 @@ from bench import report
 from bench.contenders import contenders, floor
 from bench.measure import cpu_seconds, family
 from bench.trees import gpu_machine
+from support.exporter import UNPRIVILEGED
 
-GOALS = {1: 4, 8: 6}  # GPUs: times less CPU
+# GPUs, how it is started, and times less CPU. Without privileges it has no reader to wake.
+TREES = {"1-GPU": (1, (), 4), "8-GPU": (8, (), 6), "1-GPU, no child": (1, UNPRIVILEGED, 4)}
 LIVE_GOAL, IDLE_PROCESSES = 2, 300
 PACES = {"back to back": {"rounds": 10, "burst": 100, "seconds": 0.06},
          "a second apart": {"rounds": 40, "burst": 1, "seconds": 1}}
@@ -29,16 +31,16 @@ def cost(players, rounds, burst, seconds):
 def on_trees(folder):
     with contextlib.ExitStack() as stack:
         teams = {}
-        for gpus in GOALS:
-            machine = gpu_machine(folder / str(gpus), gpus)
-            ours, peer = stack.enter_context(contenders(machine))
-            teams[gpus] = ours, peer, stack.enter_context(floor(folder, machine, ours))
+        for name, (gpus, prefix, _) in TREES.items():
+            machine = gpu_machine(folder / str(len(teams)), gpus)
+            ours, peer = stack.enter_context(contenders(machine, prefix=prefix))
+            teams[name] = ours, peer, stack.enter_context(floor(folder, machine, ours))
         players = [player for team in teams.values() for player in team]
         cost(players, rounds=1, burst=50, seconds=0.06)  # warms up
         for pace, plan in PACES.items():
             seconds = cost(players, **plan)
-            for gpus, (ours, peer, least) in teams.items():
-                report.cpu_row(f"{gpus}-GPU, {pace}", seconds[ours], seconds[peer], GOALS[gpus], seconds[least])
+            for name, (ours, peer, least) in teams.items():
+                report.cpu_row(f"{name}, {pace}", seconds[ours], seconds[peer], TREES[name][2], seconds[least])
 
 
 def on_live_procfs(folder):

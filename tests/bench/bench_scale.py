@@ -8,9 +8,8 @@ import os
 import re
 from pathlib import Path
 
-from bench.bench_sweep import build
 from bench.busy_host import BACKENDS, CARD_BYTES, BusyHost, Size
-from bench.measure import cpu_seconds
+from bench.measure import build, cpu_seconds
 from support import GIB, KIB, MIB
 from support.certificates import Identities, basic, bcrypt, connect, web_flag
 from support.exporter import run as run_program, serve

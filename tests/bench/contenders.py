@@ -60,7 +60,7 @@ def check(machine, ours, peer, live):
 
 
 @contextlib.contextmanager
-def contenders(machine, live=False):
+def contenders(machine, live=False, prefix=()):
     """Yields (ours, peer), and checks their answers before and after. With `live` they read the real /proc."""
     procfs = "/proc" if live else f"{machine.path}/proc"
     address = free_address()
@@ -70,7 +70,7 @@ def contenders(machine, live=False):
                "--collector.disable-defaults", "--collector.drm", "--collector.meminfo", "--collector.hwmon"]
     url = f"http://{address}"
     flags = [f"--path.sysfs={machine.path}/sys"] if live else [machine.flag]
-    with serve(*flags) as server, daemon(command, url, machine.path.with_suffix(".log")) as process:
+    with serve(*flags, prefix=prefix) as server, daemon(command, url, machine.path.with_suffix(".log")) as process:
         pair = Contender(server.process.pid, server.url), Contender(process.pid, url)
         check(machine, *pair, live)
         yield pair

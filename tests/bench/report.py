@@ -1,5 +1,5 @@
 """One table for every comparison."""
-ROW = "  {:<26}{:>17}{:>16}{:>12}  {}"
+ROW = "  {:<32}{:>17}{:>16}{:>12}  {}"
 
 
 def heading(peer="node_exporter"):

@@ -44,13 +44,20 @@ def test_a_context_that_is_not_settled_is_no_figure(machine, told, ollamas, lemo
 @pytest.mark.parametrize("target, fdinfo", [
     ("/home/me/dev/nvidia2/notes.txt", PLAIN_FILE),
     ("/home/me/dev/dri/renderD128/notes.txt", PLAIN_FILE),
-    ("/dev/dri/renderD128", f"pos:\t0\nflags:\t0{os.O_PATH | os.O_CLOEXEC:o}\n"),
 ])
 def test_what_only_looks_like_a_gpu_holds_nothing(machine, target, fdinfo):
     machine.process(100, "model").client(machine.apu(), GIB)
     machine.process(200, "editor").open(target, fdinfo)
     scrape = metrics(machine.flag)
     assert scrape.by("workload", "workload_info") == {"model": 1}
+    assert scrape.get("device_attributed_bytes", region="gtt") == GIB
+
+
+def test_a_descriptor_that_is_only_a_path_holds_nothing(machine):
+    machine.process(100, "model").client(machine.apu(), GIB)
+    machine.process(200, "idle").open("/dev/dri/renderD128", f"pos:\t0\nflags:\t0{os.O_PATH | os.O_CLOEXEC:o}\n")
+    scrape = metrics(machine.flag)
+    assert scrape.by("workload", "workload_used_bytes", region="gtt") == {"model": GIB, "idle": 0}
     assert scrape.get("device_attributed_bytes", region="gtt") == GIB
 
 
