@@ -77,8 +77,8 @@ def leaves(node, path=""):
     elif isinstance(node, list):
         for item in node:
             names = [item.get(key) for key in ("address", "name", "model", "device", "region", "backend", "limit",
-                                               "part", "index", "sensor", "clock", "cause", "check", "workload", "server",
-                                               "tenant", "collector")
+                                               "part", "index", "sensor", "clock", "cause", "check", "workload",
+                                               "server", "tenant", "collector")
                      if key in item] if isinstance(item, dict) else [item]
             yield from leaves(item, f"{path}{names}")
     else:
