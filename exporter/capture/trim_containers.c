@@ -99,7 +99,7 @@ void trim_pod_links(struct trimmer *trimmer, const struct note *note, struct buf
 /* A process may be below its workload's cgroup, and then its own cgroup file names the rest of the way. */
 bool leads_to_workload(const struct trimmer *trimmer, const char *folder)
 {
-	const char *path = after(folder, "sys/fs/cgroup");
+	const char *path = folder + strlen("sys/fs/cgroup");
 
 	if (has_start(trimmer->folders, arena_printf(trimmer->arena, "%s/", path)))
 		return true;
