@@ -2,6 +2,7 @@
 
 #include "collectors/base/text.h"
 
+#include <errno.h>
 #include <langinfo.h>
 #include <libsmartcols.h>
 #include <stdlib.h>
@@ -173,25 +174,16 @@ static bool fill_table(struct libscols_table *table, const struct block *block, 
 	return true;
 }
 
-static size_t count_lines(const char *text)
-{
-	size_t count = 1;
-
-	for (; (text = strchr(text, '\n')); text++)
-		count++;
-	return count;
-}
-
 static void write_table(const struct block *block, struct terminal terminal, struct buffer *out)
 {
 	struct libscols_table *table = scols_new_table();
 	size_t width = name_width(block);
 	char *text = NULL;
 
-	/* The library does not tell if its stream ran out of memory, but then lines are missing. */
+	/* The library carries on when it runs out of memory, and only errno tells. */
+	errno = 0;
 	if (!table || !fill_table(table, block, width, terminal) ||
-	    scols_print_table_to_string(table, &text) < 0 || !text ||
-	    count_lines(text) < block->rows.count + block->has_headings)
+	    scols_print_table_to_string(table, &text) < 0 || errno == ENOMEM)
 		out->failed = true;
 	for (char *rest = text; rest && *rest;)
 		buffer_printf(out, INDENT "%s\n", strsep(&rest, "\n"));
