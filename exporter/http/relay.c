@@ -53,9 +53,11 @@ int relay_run(struct relay *relay)
 	pthread_t thread;
 	uint64_t alarms;
 
+	if (timer_fd < 0 || done_fd < 0)
+		return -errno;
 	workers_expect_help(workers);
 
-	int error = timer_fd < 0 || done_fd < 0 ? errno : thread_start(&thread, take_turn, relay);
+	int error = thread_start(&thread, take_turn, relay);
 
 	if (error)
 		return -error;
