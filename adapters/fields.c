@@ -56,13 +56,6 @@ bool field_is(const json_t *object, const char *key, const char *text)
 	return equal(field_text(object, key) ?: "", text);
 }
 
-static int parse_port(const char *text)
-{
-	int port = numbered(text ?: "", "");
-
-	return port > 0 && port <= UINT16_MAX ? port : 0;
-}
-
 int field_url_port(const json_t *object, const char *key)
 {
 	CURLU *url = curl_url();

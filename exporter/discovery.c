@@ -15,10 +15,7 @@ static bool is_on(const struct settings *settings)
 /* NULL if its adapter is off. The text outlives the sweep's. */
 static const char *adapter_name(const struct settings *settings, const char *kind)
 {
-	FOR_EACH (item, settings->switches)
-		if (equal(item->collector->name, kind) && collector_enabled(settings, kind))
-			return item->collector->name;
-	return NULL;
+	return collector_enabled(settings, kind) ? find_switch(settings, kind)->collector->name : NULL;
 }
 
 static bool is_configured(const struct config *config, const struct process_record *process,

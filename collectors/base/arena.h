@@ -55,3 +55,8 @@ void list_sort(void *list, size_t item_size, int (*compare)(const void *, const 
 
 /* -1, 0 or 1, for comparison functions. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+static inline int by_number(const void *a, const void *b)
+{
+	return ORDER(*(const int *)a, *(const int *)b);
+}

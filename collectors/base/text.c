@@ -161,3 +161,10 @@ uint64_t text_hash(const char *text)
 		value = (value ^ (unsigned char)*text) * UINT64_C(1099511628211);
 	return value;
 }
+
+int parse_port(const char *text)
+{
+	int port = numbered(text ?: "", "");
+
+	return port > 0 && port <= UINT16_MAX ? port : 0;
+}

@@ -43,6 +43,9 @@ int name_index(const char *const *names, const char *name);
 /* The N of a name that is exactly `prefix` and then digits, or -1. */
 int numbered(const char *name, const char *prefix);
 
+/* A TCP port, or 0 if the text is none or NULL. */
+int parse_port(const char *text);
+
 /* What follows `key` and any blanks on the line that starts with it, or NULL. */
 const char *line_after(const char *text, const char *key);
 

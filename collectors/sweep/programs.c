@@ -98,9 +98,8 @@ static const char *flag_value(struct text arguments, const char *flag)
 static int port_of(struct text arguments)
 {
 	const char *address = flag_value(arguments, "--listen") ?: flag_value(arguments, "-listen") ?: "";
-	int port = numbered(flag_value(arguments, "--port") ?: (strrchr(address, ':') ?: ":") + 1, "");
 
-	return port > 0 && port <= UINT16_MAX ? port : 0;
+	return parse_port(flag_value(arguments, "--port") ?: (strrchr(address, ':') ?: ":") + 1);
 }
 
 static const char *model_of(const struct program *program, struct text arguments)

@@ -44,11 +44,6 @@ struct sweeper {
 	int64_t rotation_ns; /* towards the next process of the rotation */
 };
 
-static int by_number(const void *a, const void *b)
-{
-	return ORDER(*(const int *)a, *(const int *)b);
-}
-
 static int list_pids(struct run *run, struct arena *arena, unsigned root, const char *folder,
 		     struct pids *pids)
 {

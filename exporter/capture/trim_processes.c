@@ -30,11 +30,6 @@ static const char *stat_field(const char *text, int wanted)
 	return at;
 }
 
-static int by_number(const void *a, const void *b)
-{
-	return ORDER(*(const int *)a, *(const int *)b);
-}
-
 #define HAS(pids, pid)                                                                                       \
 	((pids).count && bsearch(&(int){ pid }, (pids).at, (pids).count, sizeof(int), by_number))
 

@@ -102,9 +102,7 @@ int catalog_command(const struct settings *settings)
 		return STATUS_USAGE;
 	}
 	catalog = catalog_evaluate(machine->snapshot, &catalog, &request, settings->all, &doc.arena);
-	status = catalog.verdict == VERDICT_FITS ? STATUS_YES
-		 : catalog.verdict == VERDICT_NO ? STATUS_NO
-						 : STATUS_UNKNOWN;
+	status = verdict_status(catalog.verdict);
 	if (settings->json)
 		return print_json(doc.arena.failed ? NULL : catalog_to_json(&catalog), status);
 	catalog_describe(&catalog, &doc);

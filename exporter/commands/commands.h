@@ -9,6 +9,11 @@ enum exit_status {
 	STATUS_UNKNOWN,
 };
 
+static inline int verdict_status(enum verdict verdict)
+{
+	return verdict == VERDICT_FITS ? STATUS_YES : verdict == VERDICT_NO ? STATUS_NO : STATUS_UNKNOWN;
+}
+
 struct command {
 	const char *name, *help;
 	int (*run)(const struct settings *settings); /* returns an exit status */

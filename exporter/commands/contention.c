@@ -1,6 +1,7 @@
 #include "exporter/view/contention.h"
 #include "collectors/base/text.h"
 #include "exporter/commands/commands.h"
+#include "exporter/commands/interrupt.h"
 #include "exporter/commands/output.h"
 #include "exporter/contention/experiment.h"
 #include "exporter/contention/sampler.h"
@@ -11,13 +12,6 @@
 #include <unistd.h>
 
 #define PROGRESS_COLUMNS 48
-
-static volatile sig_atomic_t interrupted;
-
-static void interrupt(int number)
-{
-	interrupted = true;
-}
 
 static void show_progress(const char *text)
 {
@@ -94,8 +88,6 @@ static int pick_contenders(const struct settings *settings, struct contender *fi
 
 int contention_command(const struct settings *settings)
 {
-	/* A second signal ends the program at once. */
-	struct sigaction action = { .sa_handler = interrupt, .sa_flags = SA_RESTART | SA_RESETHAND };
 	CLEANUP(document_free) struct document doc = { 0 };
 	struct experiment experiment = { .tokens = settings->contention.tokens,
 					 .repeat = settings->contention.repeat,
@@ -113,8 +105,7 @@ int contention_command(const struct settings *settings)
 	experiment.scraper = sampler_scraper(settings);
 	if (!experiment.scraper)
 		return STATUS_NO;
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
+	catch_interrupts();
 	/* No --log.level hides this. */
 	log_error("this sends work to the servers and loads models, which may evict others: "
 		  "%s on %s (%s), and %s on %s (%s)",

@@ -5,10 +5,6 @@
 
 #include <errno.h>
 
-static const int statuses[] = {
-	[VERDICT_FITS] = STATUS_YES, [VERDICT_UNKNOWN] = STATUS_UNKNOWN, [VERDICT_NO] = STATUS_NO
-};
-
 /* The first machine on which the workload is measured gives the need for all. */
 static int take_need(const struct machines *machines, const char *like, struct fit_request *request,
 		     struct failure *failure)
@@ -74,7 +70,7 @@ int fit_command(const struct settings *settings)
 	FOR_EACH (machine, machines.list)
 		ask(machine, &doc.arena, &fit);
 	if (settings->json)
-		return print_json(doc.arena.failed ? NULL : fit_to_json(&fit), statuses[fit.verdict]);
+		return print_json(doc.arena.failed ? NULL : fit_to_json(&fit), verdict_status(fit.verdict));
 	fit_describe(&fit, &doc);
-	return print_document(&doc, statuses[fit.verdict]);
+	return print_document(&doc, verdict_status(fit.verdict));
 }

@@ -1,11 +1,11 @@
 #include "exporter/view/status.h"
 #include "exporter/commands/commands.h"
+#include "exporter/commands/interrupt.h"
 #include "exporter/commands/machines.h"
 #include "exporter/commands/output.h"
 #include "exporter/view/json.h"
 #include "exporter/view/terminal.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -16,13 +16,6 @@
 #define CLEAR_BELOW "\033[J"
 #define WRAP_OFF "\033[?7l"
 #define WRAP_ON "\033[?7h"
-
-static volatile sig_atomic_t interrupted;
-
-static void interrupt(int number)
-{
-	interrupted = true;
-}
 
 /* Draws over the last frame, which does not flicker, and stops short of scrolling the top away. */
 static void redraw(char *frame, struct buffer *out)
@@ -63,15 +56,12 @@ static int show_frame(const struct snapshot *snapshot)
 
 static int watch(const struct settings *settings)
 {
-	/* A second signal ends the program, even if its output is blocked. */
-	struct sigaction action = { .sa_handler = interrupt, .sa_flags = SA_RESTART | SA_RESETHAND };
 	struct scraper *scraper = scraper_new(settings);
 	int status;
 
 	if (!scraper)
 		return STATUS_NO;
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
+	catch_interrupts();
 	do {
 		status = show_frame(scraper_collect(scraper));
 		if (status != STATUS_YES || interrupted)

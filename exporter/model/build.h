@@ -19,8 +19,7 @@ struct holder {
 	struct uses clients; /* one for each client and region, not yet summed */
 	const char *workload;
 	const struct holder *starter;	     /* the server that started it, if the sweep has that */
-	const struct server_config *head_of; /* while that server is being tied */
-	bool asked;			     /* it is one of the servers that were polled */
+	const struct server_config *head_of; /* the last polled server that it may be; NULL if none */
 	LIST(const struct kfd_use *) kfd;
 };
 
@@ -74,6 +73,24 @@ struct reading uses_gtt(const struct uses *uses, bool with_shmem);
 static inline const struct origin *origin_of(const struct build *build, const struct device *device)
 {
 	return &build->origins.at[device - build->snapshot->devices.at];
+}
+
+/* It may be any GPU. One with no driver is known to do nothing. */
+static inline bool is_unidentified(const struct device *device)
+{
+	return is_unknown(device->state) && device->state.reason != REASON_NO_DRIVER;
+}
+
+/* Every GPU is in the list, even if there is none. */
+static inline bool all_listed(const struct snapshot *snapshot)
+{
+	return is_known(snapshot->devices_state) || snapshot->devices_state.reason == REASON_NO_DEVICE;
+}
+
+/* By a probe, and not derived from the counters. */
+static inline bool is_measured(const struct heap *heap)
+{
+	return equal(heap->source ?: "", "vulkaninfo");
 }
 
 /* A partition of an Instinct GPU counts too. */

@@ -3,6 +3,7 @@
 
 #include "collectors/base/size.h"
 #include "exporter/model/build.h"
+#include "exporter/model/nvidia.h"
 
 #include <inttypes.h>
 
@@ -48,7 +49,7 @@ static struct range size_needed(const struct situation *at)
 static struct reading has_vulkan(const struct device *device)
 {
 	FOR_EACH (heap, device->heaps)
-		if (equal(heap->source ?: "", "vulkaninfo"))
+		if (is_measured(heap))
 			return known(1);
 	return required(device->has_icd);
 }
@@ -65,7 +66,7 @@ static struct target check_backend(const struct situation *at)
 	if (at->backend == BACKEND_VULKAN)
 		return require(has_vulkan(device), "no Vulkan driver (ICD) is installed for it");
 	if (at->backend == BACKEND_CUDA)
-		return require(known(equal(device->driver ?: "", "nvidia")), "CUDA needs the nvidia driver");
+		return require(known(is_nvidia(device)), "CUDA needs the nvidia driver");
 	return is_amdgpu(device) ? require(required(device->has_kfd), "KFD does not list it")
 				 : require(known(0), "ROCm needs the amdgpu driver");
 }

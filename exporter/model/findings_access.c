@@ -35,11 +35,6 @@ static const char *icd_package(const struct device *device)
 				 : "Mesa's Vulkan drivers (mesa-vulkan-drivers on Debian, Ubuntu and Fedora)";
 }
 
-static bool is_measured(const struct heap *heap)
-{
-	return equal(heap->source, "vulkaninfo");
-}
-
 /* A model that some service or process of the host's own runs on the CPU. */
 static const struct model *host_model_on_cpu(const struct snapshot *snapshot)
 {

@@ -1,6 +1,7 @@
 /* The targets of a request, and the answer that they give together. */
 #include "exporter/model/build.h"
 #include "exporter/model/checks.h"
+#include "exporter/model/nvidia.h"
 
 const char *const backend_names[] = { "vulkan", "rocm", "cuda", "cpu", NULL };
 const char *const verdict_names[] = { "fits", "unknown", "does_not_fit", NULL };
@@ -12,7 +13,7 @@ static bool is_candidate(const struct device *device, enum backend backend, enum
 		return backend == wanted;
 	if (backend == BACKEND_ROCM)
 		return is_amdgpu(device);
-	return backend == BACKEND_VULKAN || equal(device->driver ?: "", "nvidia");
+	return backend == BACKEND_VULKAN || is_nvidia(device);
 }
 
 static void add_advice(struct situation at, struct arena *arena, struct target *target)
@@ -42,18 +43,15 @@ static enum verdict add_target(struct fit *fit, struct situation at, bool worded
 static struct fit evaluate(const struct snapshot *snapshot, const struct fit_request *request, bool worded,
 			   struct arena *arena)
 {
-	struct reading listed = snapshot->devices_state;
 	struct fit fit = { .version = known(FIT_VERSION),
 			   .request = *request,
-			   .verdict = is_known(listed) || listed.reason == REASON_NO_DEVICE
-					      ? VERDICT_NO
-					      : VERDICT_UNKNOWN };
+			   .verdict = all_listed(snapshot) ? VERDICT_NO : VERDICT_UNKNOWN };
 
 	FOR_EACH (device, snapshot->devices) {
 		if (request->device && !device_matches(device, request->device)) {
 			/* One that could not be identified has no name to match. */
-			if (is_unknown(device->state) && device->state.reason != REASON_NO_DRIVER &&
-			    fit.verdict == VERDICT_NO && !strchr(request->device, ':'))
+			if (is_unidentified(device) && fit.verdict == VERDICT_NO &&
+			    !strchr(request->device, ':'))
 				fit.verdict = VERDICT_UNKNOWN;
 			continue;
 		}

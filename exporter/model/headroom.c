@@ -8,7 +8,7 @@ static struct reading amdgpu_gtt_used(const struct snapshot *snapshot)
 	struct reading used = known(0);
 
 	FOR_EACH (device, snapshot->devices) {
-		if (is_unknown(device->state) && device->state.reason != REASON_NO_DRIVER)
+		if (is_unidentified(device))
 			return device->state;
 		if (is_amdgpu(device))
 			used = reading_add(used, find_region(device, REGION_GTT)->used);

@@ -48,13 +48,12 @@ void build_attribution(struct build *build)
 /* The GTT of all devices, or of those that keep it in shmem. */
 static struct reading gtt_in_use(const struct build *build, bool only_shmem)
 {
-	struct reading listed = build->snapshot->devices_state;
-	struct reading sum = is_known(listed) || listed.reason == REASON_NO_DEVICE ? known(0) : listed;
+	struct reading sum = all_listed(build->snapshot) ? known(0) : build->snapshot->devices_state;
 
 	FOR_EACH (device, build->snapshot->devices) {
 		const struct device_region *gtt = find_region(device, REGION_GTT);
 
-		if (is_unknown(device->state) && device->state.reason != REASON_NO_DRIVER)
+		if (is_unidentified(device))
 			return device->state;
 		if (!only_shmem || keeps_shmem(build, device))
 			sum = reading_add(sum, gtt->used.reason == REASON_UNSUPPORTED ? gtt->attributed

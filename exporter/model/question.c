@@ -88,8 +88,7 @@ int fit_check_names(const struct snapshot *snapshot, const struct fit_request *r
 	    (is_unknown(snapshot->devices_state) && snapshot->devices_state.reason != REASON_NO_DEVICE))
 		return 0;
 	FOR_EACH (device, snapshot->devices) {
-		if (device_matches(device, request->device) ||
-		    (is_unknown(device->state) && device->state.reason != REASON_NO_DRIVER))
+		if (device_matches(device, request->device) || is_unidentified(device))
 			return 0;
 		names = and_name(&arena, names,
 				 arena_printf(&arena, "%s %s", device->address, device->name ?: ""));

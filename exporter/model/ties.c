@@ -71,7 +71,6 @@ static struct family find_family(struct build *build, const struct server_config
 		    (by_port && !listens(holder->process, url_port(config->url))))
 			continue;
 		holder->head_of = config;
-		holder->asked = true;
 		*PUSH(build->arena, family.heads) = holder;
 	}
 	for (const struct holder *holder = build->holders; holder < end; holder++) {

@@ -1,6 +1,7 @@
 /* Which loaded models would make room. */
 #include "exporter/model/build.h"
 #include "exporter/model/checks.h"
+#include "exporter/model/nvidia.h"
 
 struct candidate {
 	struct unload unload;
@@ -43,7 +44,7 @@ static struct candidate candidate_of(const struct situation *at, const struct se
 
 	if (workload && at->request->tenant && equal(workload->tenant ?: "", at->request->tenant))
 		gives.tenant = by_claim ? on_gpu : amount(model->gpu_bytes);
-	gives.processes = on_gpu && equal(at->device->driver ?: "", "nvidia");
+	gives.processes = on_gpu && is_nvidia(at->device);
 	for (size_t i = 0; workload && on_gpu && i < workload->devices.count; i++)
 		gives.processes |= equal(workload->devices.at[i].device, at->device->address) &&
 				   is_true(workload->devices.at[i].queues);

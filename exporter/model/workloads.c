@@ -92,11 +92,6 @@ static void add_queues(struct build *build, struct workload *workload, const str
 	}
 }
 
-static int by_number(const void *a, const void *b)
-{
-	return ORDER(*(const int *)a, *(const int *)b);
-}
-
 static bool lacks_name(const struct member *member)
 {
 	enum reason reason = member->cgroup->state.reason;
