@@ -9,7 +9,7 @@ SYSCONFDIR = $(if $(filter /usr /usr/local,$(PREFIX)),,$(PREFIX))/etc
 BUILD ?= build
 PYTHON ?= /usr/bin/python3
 
-PACKAGES := libmicrohttpd libcurl jansson yaml-0.1 libdeflate smartcols libseccomp gnutls libcrypt
+PACKAGES := libmicrohttpd libcurl jansson yaml-0.1 libisal smartcols libseccomp gnutls libcrypt
 # A scrape runs on cold caches, so less code to fetch is less CPU.
 CFLAGS ?= -O2 -g $(if $(findstring clang,$(CC)),,-flto=auto) -fno-plt -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Werror \

@@ -35,7 +35,7 @@ struct reading kfd_parse_node(const char *properties, struct kfd_node *node)
 	node->compute_units = is_false(per_unit) ? unknown(REASON_IMPLAUSIBLE) : per_unit;
 	if (is_true(per_unit))
 		node->compute_units = known(simds.value / per_unit.value);
-	if (is_known(location))
+	if (!is_true(node->render_minor) && is_known(location))
 		snprintf(node->address, sizeof(node->address), "%04x:%02x:%02x.%x",
 			 is_known(domain) ? (unsigned)domain.value : 0, (unsigned)location.value >> 8 & 0xff,
 			 (unsigned)location.value >> 3 & 0x1f, (unsigned)location.value & 7);

@@ -17,13 +17,50 @@
 
 static _Atomic uint64_t answered;
 
-/* Declares `path` from the arguments of a printf-like function. One that is too long names nothing. */
+static const char *decimal(char *end, int number)
+{
+	*--end = '\0';
+	for (unsigned rest = abs(number); rest || !*end; rest /= 10)
+		*--end = (char)('0' + rest % 10);
+	if (number < 0)
+		*--end = '-';
+	return end;
+}
+
+/*
+ * A path that is too long names nothing. %s and %d are done here, because fetching printf's code into a
+ * cold cache costs more than ten reads.
+ */
+static void format_path(char path[static PATH_MAX], const char *format, va_list arguments)
+{
+	size_t size = 0;
+
+	for (char digits[16]; *format && size < PATH_MAX; format++) {
+		if (*format != '%') {
+			path[size++] = *format;
+			continue;
+		}
+		if (format[1] != 's' && format[1] != 'd') {
+			size += vsnprintf(path + size, PATH_MAX - size, format, arguments);
+			break;
+		}
+
+		const char *text = *++format == 's'
+					   ? va_arg(arguments, const char *)
+					   : decimal(digits + sizeof(digits), va_arg(arguments, int));
+
+		while (*text && size < PATH_MAX)
+			path[size++] = *text++;
+	}
+	path[size < PATH_MAX ? size : 0] = '\0';
+}
+
+/* Declares `path` from the arguments of a printf-like function. */
 #define FORMAT_PATH(path, format)                                                                            \
 	char path[PATH_MAX];                                                                                 \
 	va_list arguments;                                                                                   \
 	va_start(arguments, format);                                                                         \
-	if (vsnprintf(path, sizeof(path), format, arguments) >= (int)sizeof(path))                           \
-		(path)[0] = '\0';                                                                            \
+	format_path(path, format, arguments);                                                                \
 	va_end(arguments)
 
 void close_fd(const int *fd)

@@ -79,7 +79,7 @@ struct ttm_limit {
 
 struct kfd_node {
 	struct reading gpu_id, render_minor, target, slots, compute_units, pool_bytes;
-	char address[ADDRESS_BYTES];
+	char address[ADDRESS_BYTES]; /* only where the kernel tells no render minor */
 };
 
 struct kfd_topology {

@@ -8,7 +8,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make gawk systemd-rpm-macros
 BuildRequires:  pkgconfig(libmicrohttpd) pkgconfig(libcurl) pkgconfig(jansson) pkgconfig(yaml-0.1)
-BuildRequires:  pkgconfig(libdeflate) pkgconfig(smartcols) pkgconfig(libseccomp) pkgconfig(gnutls)
+BuildRequires:  pkgconfig(libisal) pkgconfig(smartcols) pkgconfig(libseccomp) pkgconfig(gnutls)
 BuildRequires:  pkgconfig(libcrypt) pkgconfig(check)
 Recommends:     hwdata
 

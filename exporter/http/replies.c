@@ -1,9 +1,7 @@
 #include "exporter/http/replies.h"
 
-#include <libdeflate.h>
+#include <isa-l/igzip_lib.h>
 #include <stdlib.h>
-
-#define GZIP_LEVEL 1 /* level 6 takes three times as long to make a scrape 3% smaller */
 
 /* Passes the response on, or destroys it and returns NULL. A NULL value adds nothing. */
 static struct MHD_Response *with_header(struct MHD_Response *response, const char *name, const char *value)
@@ -35,19 +33,26 @@ static struct MHD_Response *hand_over(struct buffer *body)
 	return response;
 }
 
-static struct MHD_Response *compress(struct renderer *renderer)
+/* Level 0 builds no code tables. It takes a third of the time of level 1 in other libraries, for a fifth more
+ * bytes. */
+static struct MHD_Response *compress(const struct buffer *plain)
 {
-	const struct buffer *plain = &renderer->plain;
 	CLEANUP(buffer_free) struct buffer packed = { 0 };
+	struct isal_zstream stream;
 
-	if (!renderer->compressor)
-		renderer->compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
-	if (!renderer->compressor ||
-	    !buffer_reserve(&packed, libdeflate_gzip_compress_bound(renderer->compressor, plain->size)))
+	/* What does not shrink is stored, with a few bytes for each 64 KiB. */
+	if (!buffer_reserve(&packed, plain->size + plain->size / KIB + ISAL_DEF_MAX_HDR_SIZE))
 		return NULL;
-	packed.size = libdeflate_gzip_compress(renderer->compressor, plain->data, plain->size, packed.data,
-					       packed.capacity);
-	return packed.size ? with_header(hand_over(&packed), "Content-Encoding", "gzip") : NULL;
+	isal_deflate_stateless_init(&stream);
+	stream.gzip_flag = IGZIP_GZIP;
+	stream.next_in = (uint8_t *)plain->data;
+	stream.avail_in = plain->size;
+	stream.next_out = (uint8_t *)packed.data;
+	stream.avail_out = packed.capacity;
+	if (isal_deflate_stateless(&stream) != COMP_OK)
+		return NULL;
+	packed.size = stream.total_out;
+	return with_header(hand_over(&packed), "Content-Encoding", "gzip");
 }
 
 struct MHD_Response *render(struct renderer *renderer, const struct snapshot *snapshot,
@@ -67,7 +72,7 @@ struct MHD_Response *render(struct renderer *renderer, const struct snapshot *sn
 		return NULL;
 	renderer->last_plain_size = plain->size;
 
-	struct MHD_Response *response = variant.gzip ? compress(renderer) : hand_over(plain);
+	struct MHD_Response *response = variant.gzip ? compress(plain) : hand_over(plain);
 
 	response = with_usual_headers(response, variant.representation->content_type, headers);
 	return with_header(response, "Content-Security-Policy", variant.representation->security_policy);
@@ -76,7 +81,6 @@ struct MHD_Response *render(struct renderer *renderer, const struct snapshot *sn
 void renderer_free(struct renderer *renderer)
 {
 	buffer_free(&renderer->plain);
-	libdeflate_free_compressor(renderer->compressor);
 }
 
 enum MHD_Result reply_text(struct MHD_Connection *connection, const struct headers *headers, unsigned status,

@@ -25,7 +25,6 @@ struct headers {
 struct renderer {
 	struct buffer plain;
 	size_t last_plain_size;
-	struct libdeflate_compressor *compressor;
 };
 
 /* Any number of connections may queue the response. NULL if memory runs out: a body is whole or not sent. */

@@ -1,8 +1,13 @@
 #include "exporter/privileges/channel.h"
 
+#include "collectors/base/files.h"
+
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define RECORDS_MAX (1 << 20) /* in one list */
@@ -43,7 +48,54 @@ int receive_byte(int socket, int *fd)
 	return byte;
 }
 
-static int transfer(int socket, struct iovec *parts, size_t count, bool sending)
+int offer_pipes(int socket, struct pipes *pipes)
+{
+	int asks[2], answers[2];
+
+	if (pipe2(asks, O_CLOEXEC) < 0 || pipe2(answers, O_CLOEXEC) < 0)
+		return -errno;
+
+	CLEANUP(close_fd) int ask = asks[1];
+	CLEANUP(close_fd) int answer = answers[0];
+
+	*pipes = (struct pipes){ .in = asks[0], .out = answers[1] };
+	if (fcntl(ask, F_SETFL, O_NONBLOCK) < 0 || fcntl(answer, F_SETFL, O_NONBLOCK) < 0)
+		return -errno;
+	return send_byte(socket, 0, answer) ?: send_byte(socket, 0, ask);
+}
+
+static int take_descriptor(int socket, int *fd)
+{
+	int byte = receive_byte(socket, fd);
+
+	/* The kernel drops a descriptor for which we have no room. */
+	return byte < 0 ? byte : *fd < 0 ? -EMFILE : 0;
+}
+
+int take_pipes(int socket, struct pipes *pipes)
+{
+	return take_descriptor(socket, &pipes->in) ?: take_descriptor(socket, &pipes->out);
+}
+
+void pipes_close(struct pipes *pipes)
+{
+	close_fd(&pipes->in);
+	close_fd(&pipes->out);
+	*pipes = NO_PIPES;
+}
+
+int ask_for_sweep(const struct pipes *pipes)
+{
+	return write(pipes->out, "", 1) < 0 ? -errno : 0;
+}
+
+bool await_question(const struct pipes *pipes)
+{
+	return TEMP_FAILURE_RETRY(read(pipes->in, &(char){ 0 }, 1)) == 1;
+}
+
+/* With readv or writev. Only the listener's ends ever say EAGAIN, and then it waits. */
+static int transfer(typeof(readv) move, int fd, struct iovec *parts, int count, int wait_ms)
 {
 	for (size_t done = 0;;) {
 		for (; count && done >= parts->iov_len; parts++, count--)
@@ -52,19 +104,21 @@ static int transfer(int socket, struct iovec *parts, size_t count, bool sending)
 			return 0;
 		*parts = (struct iovec){ (char *)parts->iov_base + done, parts->iov_len - done };
 
-		struct msghdr message = { .msg_iov = parts, .msg_iovlen = count };
-		ssize_t moved = TEMP_FAILURE_RETRY(sending ? sendmsg(socket, &message, MSG_NOSIGNAL)
-							   : recvmsg(socket, &message, 0));
+		ssize_t moved = TEMP_FAILURE_RETRY(move(fd, parts, count));
 
-		if (moved <= 0)
-			return moved ? -errno : -EPIPE;
-		done = moved;
+		if (moved == 0)
+			return -EPIPE;
+		if (moved < 0 && errno != EAGAIN)
+			return -errno;
+		if (moved < 0 && poll(&(struct pollfd){ fd, POLLIN }, 1, wait_ms) == 0)
+			return -EAGAIN;
+		done = moved < 0 ? 0 : moved;
 	}
 }
 
 #define PART(list) ((struct iovec){ (list).at, (list).count * sizeof(*(list).at) })
 
-int send_sweep(int socket, const struct sweep *sweep)
+int send_sweep(const struct pipes *pipes, const struct sweep *sweep)
 {
 	struct sweep head = *sweep;
 	struct iovec parts[PARTS] = {
@@ -75,16 +129,16 @@ int send_sweep(int socket, const struct sweep *sweep)
 	head.processes.at = NULL;
 	head.clients.at = NULL;
 	head.cgroups.at = NULL;
-	return transfer(socket, parts, PARTS, true);
+	return transfer(writev, pipes->out, parts, PARTS, 0);
 }
 
 #define MAKE_ROOM(arena, list)                                                                               \
 	((list).count <= RECORDS_MAX &&                                                                      \
 	 (!(list).count || ((list).at = arena_alloc(arena, PART(list).iov_len))))
 
-int receive_sweep(int socket, struct arena *arena, struct sweep *sweep)
+int receive_sweep(const struct pipes *pipes, int wait_ms, struct arena *arena, struct sweep *sweep)
 {
-	int error = transfer(socket, &(struct iovec){ sweep, sizeof(*sweep) }, 1, false);
+	int error = transfer(readv, pipes->in, &(struct iovec){ sweep, sizeof(*sweep) }, 1, wait_ms);
 
 	if (error)
 		return error;
@@ -92,7 +146,7 @@ int receive_sweep(int socket, struct arena *arena, struct sweep *sweep)
 	    !MAKE_ROOM(arena, sweep->cgroups))
 		return -ENOMEM;
 	return transfer(
-		socket,
+		readv, pipes->in,
 		(struct iovec[]){ PART(sweep->processes), PART(sweep->clients), PART(sweep->cgroups) },
-		PARTS - 1, false);
+		PARTS - 1, wait_ms);
 }

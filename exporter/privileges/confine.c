@@ -37,10 +37,8 @@ static const char *const allowed[] = {
 	"read",
 	"readlink",
 	"readlinkat",
-	"recvmsg",
 	"restart_syscall",
 	"rt_sigreturn",
-	"sendmsg",
 	"sigaltstack",
 	"statfs",
 	"statfs64",
@@ -48,6 +46,7 @@ static const char *const allowed[] = {
 	"sysinfo",
 	"ugetrlimit",
 	"write",
+	"writev",
 };
 
 int confine(void)

@@ -23,7 +23,7 @@ static int control = -1;
 static int64_t timeout_ns;
 
 /* The sweep's alone, and it never runs twice at once. */
-static int reader = -1;
+static struct pipes reader = { -1, -1 };
 static int64_t patience_ns = FIRST_PATIENCE_NS;
 static bool asked, failing;
 static int unanswered; /* requests; more than one after a round that ended before the sweep's turn */
@@ -49,28 +49,31 @@ static int ask_supervisor(enum request request, int64_t wait_ns)
 
 static void ask_early(void)
 {
-	asked = reader >= 0 && send_byte(reader, 0, -1) == 0;
+	asked = reader.out >= 0 && ask_for_sweep(&reader) == 0;
 	unanswered += asked;
+}
+
+static int start_reader(int64_t wait_ns)
+{
+	CLEANUP(close_fd) int socket = ask_supervisor(REQUEST_READER, wait_ns);
+
+	return socket < 0 ? socket : take_pipes(socket, &reader);
 }
 
 static int try_sweep(struct arena *arena, struct sweep *sweep)
 {
-	if (reader < 0)
-		reader = ask_supervisor(REQUEST_READER, timeout_ns + patience_ns);
-	if (reader < 0)
-		return reader;
+	int64_t wait_ns = timeout_ns + patience_ns;
+	int error = reader.out < 0 ? start_reader(wait_ns) : 0;
 
-	int error = asked ? 0 : send_byte(reader, 0, -1);
-
+	if (!error && !asked)
+		error = ask_for_sweep(&reader);
 	/* Only the last answer is this round's. */
 	for (unanswered += !asked; !error && unanswered; unanswered--)
-		error = receive_sweep(reader, arena, sweep);
+		error = receive_sweep(&reader, (int)(wait_ns / MILLISECOND), arena, sweep);
 	asked = false;
 	unanswered = 0;
-	if (error) {
-		close(reader);
-		reader = -1;
-	}
+	if (error)
+		pipes_close(&reader);
 	return error;
 }
 

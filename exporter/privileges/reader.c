@@ -17,16 +17,19 @@ void run_reader(int socket, const struct source_options *options)
 
 	prctl(PR_SET_NAME, "gpumem_reader");
 
-	int fd, error = job ? confine() : -ENOMEM;
+	struct pipes pipes = NO_PIPES;
+	int error = job ? offer_pipes(socket, &pipes) : -ENOMEM;
 
+	close(socket);
+	error = error ?: confine();
 	if (error) {
-		log_error("cannot confine the privileged reader: %s", strerror(-error));
+		log_error("cannot start the privileged reader: %s", strerror(-error));
 		_exit(1);
 	}
-	while (!error && receive_byte(socket, &fd) >= 0 && fd < 0) {
+	while (!error && await_question(&pipes)) {
 		roots_refresh(&options->roots);
 		job_run(job);
-		error = send_sweep(socket, job->result);
+		error = send_sweep(&pipes, job->result);
 	}
 	_exit(0);
 }

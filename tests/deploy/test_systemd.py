@@ -15,7 +15,7 @@ from support.scrape import Scrape
 
 FILES = Path(__file__).with_name("systemd_guest")
 PACKAGES = ["systemd", "systemd-sysv", "udev", "kmod", "wget", "libmicrohttpd12", "libcurl3-gnutls", "libjansson4",
-            "libyaml-0-2", "libdeflate0", "pci.ids"]
+            "libyaml-0-2", "libisal2", "pci.ids"]
 UNIT = "gpumem-exporter.service"
 DROP_INS = f"/etc/systemd/system/{UNIT}.d"
 CONTAINER = "c0ffee00" * 8

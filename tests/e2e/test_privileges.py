@@ -71,7 +71,7 @@ def test_the_listener_has_nothing_and_the_reader_two_capabilities(closed, prefix
             assert lines["Uid"].split() == lines["Gid"].split() == [str(uid)] * 4
             assert (lines["Groups"].split(), int(lines["NoNewPrivs"])) == ([], 1)
         assert int(status(reader)["Seccomp_filters"]) == int(status(listener)["Seccomp_filters"]) + 1
-        assert len(sockets(reader)) == 1 and not sockets(reader) & sockets(listener)
+        assert sockets(listener) and not sockets(reader)
     assert not any(os.path.exists(f"/proc/{pid}") for pid in (keeper, reader))
 
 

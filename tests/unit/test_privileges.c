@@ -50,9 +50,10 @@ START_TEST(a_confined_process_can_only_read)
 	ck_assert_int_eq(exit_status(child), 0);
 }
 
-START_TEST(a_sweep_larger_than_the_socket_arrives_whole_and_half_a_sweep_does_not)
+START_TEST(a_sweep_larger_than_the_pipe_arrives_whole_and_half_a_sweep_does_not)
 {
 	struct sweep sent = { .state = known(1), .hidden = 7 }, received;
+	struct pipes pipes;
 	int ends[2];
 
 	for (int pid = 1; pid <= 5000; pid++) {
@@ -64,19 +65,22 @@ START_TEST(a_sweep_larger_than_the_socket_arrives_whole_and_half_a_sweep_does_no
 	pid_t child = fork();
 
 	if (child == 0)
-		_exit(send_sweep(ends[1], &sent) || write(ends[1], &sent, sizeof(sent)) < 0);
-	close(ends[1]);
-	ck_assert_int_eq(receive_sweep(ends[0], &scratch, &received), 0);
+		_exit(offer_pipes(ends[1], &pipes) || confine() || !await_question(&pipes) ||
+		      send_sweep(&pipes, &sent) || write(pipes.out, &sent, sizeof(sent)) < 0);
+	ck_assert_int_eq(take_pipes(ends[0], &pipes), 0);
+	ck_assert_int_eq(receive_sweep(&pipes, 1, &scratch, &received), -EAGAIN); /* nobody has asked */
+	ck_assert_int_eq(ask_for_sweep(&pipes), 0);
+	ck_assert_int_eq(receive_sweep(&pipes, -1, &scratch, &received), 0);
 	ck_assert_int_eq(received.hidden, 7);
 	ck_assert_uint_eq(received.clients.count, 0);
 	ck_assert_int_eq(received.processes.at[4999].pid, 5000);
 	ck_assert_str_eq(received.cgroups.at[4999].name, "unit-5000");
-	ck_assert_int_eq(receive_sweep(ends[0], &scratch, &received), -EPIPE);
+	ck_assert_int_eq(receive_sweep(&pipes, -1, &scratch, &received), -EPIPE);
 	ck_assert_int_eq(exit_status(child), 0);
 }
 
 void privileges_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_confined_process_can_only_read);
-	tcase_add_test(tests, a_sweep_larger_than_the_socket_arrives_whole_and_half_a_sweep_does_not);
+	tcase_add_test(tests, a_sweep_larger_than_the_pipe_arrives_whole_and_half_a_sweep_does_not);
 }
