@@ -17,7 +17,7 @@ static void leave_queue(struct client *client)
 	client->queue = NULL;
 }
 
-static void join_queue(struct client *client, struct client_queue *queue)
+void client_wait(struct client_queue *queue, struct client *client)
 {
 	leave_queue(client);
 	TAILQ_INSERT_TAIL(&queue->members, client, link);
@@ -82,7 +82,7 @@ static struct client *admit(struct clients *clients, struct MHD_Connection *conn
 		return NULL;
 	}
 	client->connection = connection;
-	join_queue(client, &clients->others);
+	client_wait(&clients->others, client);
 	if (web_has_tls(clients->web))
 		start_tls(clients, client);
 	return client;
@@ -93,6 +93,7 @@ static void forget(struct clients *clients, struct client *client)
 	if (client) {
 		leave_queue(client);
 		web_config_release(client->config);
+		reply_release(&client->reply);
 	}
 	free(client);
 	clients->run_again = true;
@@ -115,16 +116,19 @@ struct client *client_of(struct MHD_Connection *connection)
 	return client && client->queue ? client : NULL;
 }
 
-void client_suspend(struct client_queue *queue, struct client *client)
+void client_suspend(struct client *client)
 {
-	join_queue(client, queue);
+	client->suspended = true;
 	MHD_suspend_connection(client->connection);
 }
 
 void client_resume(struct clients *clients, struct client *client)
 {
-	join_queue(client, &clients->others);
-	MHD_resume_connection(client->connection);
+	client_wait(&clients->others, client);
+	if (client->suspended)
+		MHD_resume_connection(client->connection);
+	client->suspended = false;
+	clients->resumed = true;
 }
 
 void client_evict(struct clients *clients, struct client *client)

@@ -12,6 +12,9 @@ struct client {
 	struct client_queue *queue; /* NULL once it is evicted */
 	struct MHD_Connection *connection;
 	struct variant wanted; /* while it waits */
+	struct reply *reply;   /* from the end of its round until it is queued */
+	bool suspended;
+	bool denied; /* by the hash that it waited for */
 
 	/* With TLS. */
 	struct web_config *config; /* of its handshake */
@@ -30,6 +33,7 @@ struct clients {
 	struct client_queue waiting;  /* for a round */
 	struct client_queue checking; /* for the hash of a password */
 	struct client_queue others;   /* from the one that connected or was served longest ago */
+	bool resumed;		      /* some client, since the last run */
 	bool run_again;		      /* set when a connection closes, or its handshake can go on */
 };
 
@@ -49,7 +53,9 @@ gnutls_session_t client_session(const struct client *client);
 /* Whether its certificate passes the configuration in force, which may be newer than its handshake. */
 bool client_still_trusted(const struct clients *clients, const struct client *client);
 
-void client_suspend(struct client_queue *queue, struct client *client); /* from the request handler only */
+/* Unless it is also suspended, the library offers its request again on every run. */
+void client_wait(struct client_queue *queue, struct client *client);
+void client_suspend(struct client *client); /* from the request handler only */
 void client_resume(struct clients *clients, struct client *client);
 
 /* Disconnects those beyond MAX_CLIENTS, so that slow or idle ones cannot keep a scraper out. */

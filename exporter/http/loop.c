@@ -62,8 +62,18 @@ static int wait_ms(struct MHD_Daemon *daemon, const struct clients *clients, int
 	return sooner(other_ms, (int)daemon_ms);
 }
 
+/* A resumed connection takes one run to queue its reply and one to send it, and must not be closed between.
+ */
+static void run_through(struct MHD_Daemon *daemon, struct clients *clients)
+{
+	if (clients->resumed)
+		MHD_run(daemon);
+	clients->resumed = false;
+	MHD_run(daemon);
+}
+
 /*
- * After a reply the daemon has work for two more runs, and a poll between them would only cost time.
+ * After a reply the daemon has more work, and a poll between them would only cost time.
  * Returns the ms until a handshake runs out of time, or -1.
  */
 static int run_daemon(struct MHD_Daemon *daemon, struct service *service)
@@ -73,7 +83,7 @@ static int run_daemon(struct MHD_Daemon *daemon, struct service *service)
 
 	do {
 		clients->run_again = false;
-		MHD_run(daemon);
+		run_through(daemon, clients);
 		clients_evict(clients);
 		if (web_has_tls(service->web))
 			handshake_ms = handshakes_park(clients);
@@ -81,7 +91,8 @@ static int run_daemon(struct MHD_Daemon *daemon, struct service *service)
 			requests_check_passwords(service);
 			clients->run_again = true;
 		}
-	} while (++runs < MAX_RUNS_A_TURN && wait_ms(daemon, clients, -1) == 0);
+	} while (++runs < MAX_RUNS_A_TURN && wait_ms(daemon, clients, -1) == 0 &&
+		 !workers_want_help(scraper_workers(service->scraper)));
 	return handshake_ms;
 }
 
@@ -92,16 +103,17 @@ struct loop {
 	int stop_fd, listen_fd;
 };
 
-static bool has_slot(struct MHD_Daemon *daemon)
+/* From libmicrohttpd 1.0, a connection that was added counts only after the next run. */
+static int free_slots(struct MHD_Daemon *daemon)
 {
-	return MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections <
-	       MAX_CONNECTIONS;
+	return MAX_CONNECTIONS -
+	       (int)MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
 }
 
 /* Not left to the library, which spins or stops listening when descriptors run out. False if they have. */
 static bool accept_some(const struct loop *loop)
 {
-	for (int i = 0; i < ACCEPTS_A_TURN && has_slot(loop->daemon); i++) {
+	for (int i = 0, slots = free_slots(loop->daemon); i < ACCEPTS_A_TURN && i < slots; i++) {
 		struct sockaddr_storage peer;
 		socklen_t size = sizeof(peer);
 		int fd = accept4(loop->listen_fd, (struct sockaddr *)&peer, &size,
@@ -139,7 +151,7 @@ static int run_loop(struct relay *relay)
 	for (;;) {
 		int round_ms = workers_want_help(workers) ? 0 : scraper_wait_ms(service->scraper);
 
-		watched[LISTEN].fd = rest_ms < 0 && has_slot(daemon) ? loop->listen_fd : -1;
+		watched[LISTEN].fd = rest_ms < 0 && free_slots(daemon) > 0 ? loop->listen_fd : -1;
 		watched[ROUND].fd = round_ms < 0 ? -1 : scraper_fd(service->scraper);
 		if (poll(watched, count,
 			 wait_ms(daemon, &service->clients,
@@ -198,7 +210,7 @@ int http_serve(const struct listener *listener, struct web *web, struct scraper 
 		log_error("cannot serve: %s", strerror(-error));
 
 	requests_stop(&service); /* MHD_stop_daemon() aborts if a connection is suspended */
-	MHD_run(daemon);
+	run_through(daemon, &service.clients);
 	MHD_stop_daemon(daemon);
 	return error;
 }

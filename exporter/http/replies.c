@@ -55,17 +55,17 @@ static struct MHD_Response *compress(const struct buffer *plain)
 	return with_header(hand_over(&packed), "Content-Encoding", "gzip");
 }
 
-struct MHD_Response *render(struct renderer *renderer, const struct snapshot *snapshot,
-			    struct variant variant, const struct headers *headers, unsigned *status)
+struct reply *render(struct renderer *renderer, const struct snapshot *snapshot, struct variant variant,
+		     const struct headers *headers)
 {
 	struct buffer *plain = &renderer->plain;
+	unsigned status = MHD_HTTP_OK;
 
 	/* A buffer that was handed over starts again with room to spare, so that it need not grow. */
 	buffer_clear(plain);
 	buffer_reserve(plain, renderer->last_plain_size + renderer->last_plain_size / 8);
-	*status = MHD_HTTP_OK;
 	if (variant.asker)
-		*status = variant.representation->answer(snapshot, variant.asker, plain);
+		status = variant.representation->answer(snapshot, variant.asker, plain);
 	else
 		variant.representation->write(snapshot, plain);
 	if (plain->failed)
@@ -75,7 +75,31 @@ struct MHD_Response *render(struct renderer *renderer, const struct snapshot *sn
 	struct MHD_Response *response = variant.gzip ? compress(plain) : hand_over(plain);
 
 	response = with_usual_headers(response, variant.representation->content_type, headers);
-	return with_header(response, "Content-Security-Policy", variant.representation->security_policy);
+	response = with_header(response, "Content-Security-Policy", variant.representation->security_policy);
+
+	struct reply *reply = response ? malloc(sizeof(*reply)) : NULL;
+
+	if (reply)
+		*reply = (struct reply){ response, status, .users = 1 };
+	else if (response)
+		MHD_destroy_response(response);
+	return reply;
+}
+
+struct reply *reply_hold(struct reply *reply)
+{
+	if (reply)
+		reply->users++;
+	return reply;
+}
+
+void reply_release(struct reply **reply)
+{
+	if (*reply && --(*reply)->users == 0) {
+		MHD_destroy_response((*reply)->response);
+		free(*reply);
+	}
+	*reply = NULL;
 }
 
 void renderer_free(struct renderer *renderer)

@@ -27,9 +27,17 @@ struct renderer {
 	size_t last_plain_size;
 };
 
-/* Any number of connections may queue the response. NULL if memory runs out: a body is whole or not sent. */
-struct MHD_Response *render(struct renderer *renderer, const struct snapshot *snapshot,
-			    struct variant variant, const struct headers *headers, unsigned *status);
+/* One body for all who waited for it. It lasts until the last of them has queued it. */
+struct reply {
+	struct MHD_Response *response;
+	unsigned status, users;
+};
+
+/* With one user. NULL if memory runs out: a body is whole or not sent. */
+struct reply *render(struct renderer *renderer, const struct snapshot *snapshot, struct variant variant,
+		     const struct headers *headers);
+struct reply *reply_hold(struct reply *reply); /* these two take NULL */
+void reply_release(struct reply **reply);
 void renderer_free(struct renderer *renderer);
 
 /* Queues a line of plain text, which must be a constant. */
