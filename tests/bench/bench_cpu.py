@@ -1,19 +1,22 @@
 """CPU for one gzip scrape on a kept connection"""
 import contextlib
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 from bench import report
 from bench.contenders import contenders, floor
-from bench.measure import cpu_seconds, family
+from bench.measure import cpu_seconds
 from bench.trees import gpu_machine
 from support.exporter import UNPRIVILEGED
 
 # GPUs, how it is started, and times less CPU. Without privileges it has no reader to wake.
 TREES = {"1-GPU": (1, (), 4), "8-GPU": (8, (), 6), "1-GPU, no child": (1, UNPRIVILEGED, 4)}
 LIVE_GOAL, IDLE_PROCESSES = 2, 300
+ISOLATED = Path(__file__).parents[2] / "scripts/isolated"
 PACES = {"back to back": {"rounds": 10, "burst": 100, "seconds": 0.06},
-         "a second apart": {"rounds": 40, "burst": 1, "seconds": 1}}
+         "a second apart": {"rounds": 60, "burst": 1, "seconds": 1}}
 
 
 def cost(players, rounds, burst, seconds):
@@ -43,19 +46,29 @@ def on_trees(folder):
                 report.cpu_row(f"{name}, {pace}", seconds[ours], seconds[peer], TREES[name][2], seconds[least])
 
 
-def on_live_procfs(folder):
+def on_live_procfs(path, work, goal=None):
     with contextlib.ExitStack() as stack:
+        sleepers = []
         for _ in range(IDLE_PROCESSES):
-            sleeper = stack.enter_context(subprocess.Popen(["sleep", "600"]))
-            stack.callback(sleeper.kill)
-        pair = stack.enter_context(contenders(gpu_machine(folder / "live", 1), live=True))
+            sleepers.append(stack.enter_context(subprocess.Popen(["sleep", "600"])))
+            stack.callback(sleepers[-1].kill)
+        machine = gpu_machine(path, 1)
+        pair = stack.enter_context(contenders(machine, live=True))
         cost(pair, rounds=2, burst=25, seconds=1)
         seconds = cost(pair, **PACES["a second apart"])
-        report.cpu_row(f"1-GPU, {IDLE_PROCESSES} processes", *seconds.values(), LIVE_GOAL)
-        return len(family(pair[0].pid))
+        # Afterwards, or it would be one more active process to search.
+        with floor(path.parent, machine, pair[0], [sleeper.pid for sleeper in sleepers]) as least:
+            least.scrape()
+            report.cpu_row(work, *seconds.values(), goal, cost([least], rounds=15, burst=1, seconds=1)[least])
 
 
 def run(folder):
     report.heading()
     on_trees(folder)
-    print(f"  The exporter ran as {on_live_procfs(folder)} process(es), and all are counted.")
+    # In a PID namespace of its own, so that the figure does not depend on what else this machine runs.
+    subprocess.check_call([ISOLATED, sys.executable, "-m", __name__, folder / "alone"])
+    on_live_procfs(folder / "shared", "  and this machine's own")
+
+
+if __name__ == "__main__":
+    on_live_procfs(Path(sys.argv[1]), f"1-GPU, {IDLE_PROCESSES} idle processes", LIVE_GOAL)

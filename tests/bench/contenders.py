@@ -78,13 +78,13 @@ def contenders(machine, live=False, prefix=()):
 
 
 @contextlib.contextmanager
-def floor(folder, machine, ours):
-    """A program that only reads the files that the exporter keeps open, and writes a reply as large as its."""
+def floor(folder, machine, ours, pids=()):
+    """A program that only reads the exporter's open files and the clocks of `pids`, and writes as large a reply."""
     files = {path.resolve() for path in Path(f"/proc/{ours.pid}/fd").iterdir()}
-    files = [path for path in files if path.is_file() and machine.path in path.parents]
+    files = [path for path in files if path.is_file() and {machine.path, Path("/proc")} & {*path.parents}]
     assert len(files) > 10 * len(machine.devices)
     with socket.create_server(("127.0.0.1", 0)) as listener, subprocess.Popen(
-            [build("floor", folder), str(len(ours.scrape())), *files], stdin=listener) as process:
+            [build("floor", folder), str(len(ours.scrape())), *files, *map(str, pids)], stdin=listener) as process:
         try:
             yield Contender(process.pid, "http://%s:%d" % listener.getsockname())
         finally:
