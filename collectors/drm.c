@@ -149,8 +149,9 @@ const struct collector drm_collector = {
 	.help = "GPUs, their drivers and their kind",
 	.sources =
 		(const struct source[]){
-			{ list_cards, FILLS_HOST(cards, 1) },
-			{ list_pci_gpus, FILLS_HOST(pci_gpus, 1), .valid_ns = 10 * SECOND },
+			{ list_cards, FILLS_HOST(cards, 1), .lists_devices = true },
+			{ list_pci_gpus, FILLS_HOST(pci_gpus, 1), .valid_ns = 10 * SECOND,
+			  .lists_devices = true },
 			{ read_nvidia_nodes, FILLS_HOST(nvml.nodes, 1),
 			  .state_size = sizeof(struct nvidia_node_cache), .valid_ns = 10 * SECOND },
 			{ read_identity, FILLS_CARD(identity, 1),

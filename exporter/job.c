@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#define LISTING_NS (60 * SECOND) /* a driver whose probe fails lets go of its device with no event */
+
 /* What a job was made with. It must outlive the scraper, since a stuck job may. */
 struct job_memory {
 	struct job job;
@@ -64,10 +66,28 @@ void result_blank(const struct source *source, void *result, enum reason reason)
 		((struct reading *)result)[i] = unknown(reason);
 }
 
-void job_run(struct job *job)
+/* Walking the PCI bus costs more than the rest of a scrape, and one read tells whether it is needed. */
+static bool listing_stands(struct job *job, int64_t now)
+{
+	const struct source_options *options = job->run.options;
+
+	if (!job->run.source->lists_devices || options->one_shot || !options->roots.kernel[ROOT_SYS] ||
+	    !options->roots.kernel[ROOT_PROC])
+		return false;
+
+	struct reading events = read_count(&job->files, ROOT_SYS | FILE_KEEP, "kernel/uevent_seqnum");
+
+	if (is_known(events) && is_known(job->device_events) && events.value == job->device_events.value &&
+	    is_known(*(const struct reading *)job->result) && now - job->listed_ns < LISTING_NS)
+		return true;
+	job->device_events = events;
+	job->listed_ns = now;
+	return false;
+}
+
+static void read_source(struct job *job)
 {
 	const struct source *source = job->run.source;
-	int64_t start = now_ns();
 
 	arena_reset(&job->arena);
 	memset(job->result, 0, source->size);
@@ -80,6 +100,14 @@ void job_run(struct job *job)
 			source->release(job->run.state);
 		memset(job->run.state, 0, source->state_size);
 	}
+}
+
+void job_run(struct job *job)
+{
+	int64_t start = now_ns();
+
+	if (!listing_stands(job, start))
+		read_source(job);
 	reader_tidy(&job->files);
 	job->ended_ns = now_ns();
 	job->took_ns = job->ended_ns - start;

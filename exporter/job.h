@@ -13,6 +13,8 @@ struct job {
 	struct arena arena;
 	void *result;
 	int64_t took_ns, ended_ns;
+	struct reading device_events; /* the kernel's count, before the last listing */
+	int64_t listed_ns;
 
 	/* The scraper's. A worker may touch everything above, and nothing else may, while the job runs. */
 	size_t collector; /* an index into the switches */

@@ -53,6 +53,7 @@ struct source {
 	void (*release)(void *state);
 	int64_t valid_ns;    /* for facts about the set-up, not counters: how long a good result stands */
 	int64_t patience_ns; /* how long a one-shot command waits for it, if longer than the deadline */
+	bool lists_devices;  /* its result stands while the kernel announces no device event */
 	bool waits;	     /* on another program, so others should not queue behind it */
 };
 

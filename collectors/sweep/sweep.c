@@ -21,8 +21,9 @@
 
 struct seen {
 	int pid;
-	int64_t cpu_ns; /* when it was last inspected; 0 to have it inspected again, and -1 once it has gone
-			 */
+	bool doubted; /* its PID may have gone to another since the last search */
+	/* When it was last inspected; 0 to have it inspected again, and -1 once it has gone. */
+	int64_t cpu_ns;
 	struct inspection found;
 };
 
@@ -116,10 +117,8 @@ static void relist(struct run *run, struct sweeper *sweeper, struct arena *arena
 
 	if (follows && newest.value == sweeper->earlier_pid)
 		return;
-	/* A kernel thread is not looked at again until its PID may have gone to someone else. */
 	FOR_EACH (seen, sweeper->seen)
-		if (!follows || (seen->pid > sweeper->earlier_pid && seen->pid <= newest.value))
-			seen->found.in_kernel = false;
+		seen->doubted |= !follows || (seen->pid > sweeper->earlier_pid && seen->pid <= newest.value);
 	sweeper->error = (follows ? guess_pids(sweeper, arena, (int)newest.value, &pids)
 				  : list_pids(run, arena, ROOT_PROC, ".", &pids))
 				 ?: adopt(sweeper, pids);
@@ -162,9 +161,12 @@ static void search(struct run *run, struct sweeper *sweeper, int64_t now)
 	rotate(sweeper, now - sweeper->searched_ns);
 	sweeper->searched_ns = now;
 	FOR_EACH (seen, sweeper->seen) {
+		bool in_kernel = seen->found.in_kernel && !seen->doubted;
+
+		seen->doubted = false;
 		/* These run all the time, and hold no GPU memory. */
-		if (sweeper->view.ours && (seen->found.in_kernel || seen->pid == own_pid ||
-					   seen->pid == run->options->listener_pid))
+		if (sweeper->view.ours &&
+		    (in_kernel || seen->pid == own_pid || seen->pid == run->options->listener_pid))
 			continue;
 
 		int64_t cpu_ns = sweeper->view.ours ? cpu_clock(seen->pid) : 0;

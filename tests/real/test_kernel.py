@@ -70,6 +70,16 @@ def test_an_idle_process_that_opens_the_device_is_found(stage):
     assert pages(stage.searched()) == {"a.service": 12, "all": 12}
 
 
+def test_a_gpu_that_comes_or_goes_shows_in_the_next_scrape(stage):
+    stage.serve()
+    for plugged in 1, 0, 1, 0:
+        stage.scrape()  # after which the list of cards would stand
+        stage.guest.run(f"echo {plugged} >/sys/module/testdrm/parameters/second")
+        expected = {"testdrm", "second"} if plugged else {"testdrm"}
+        for _ in range(2):
+            assert set(stage.scrape().by("device", "device_info")) == expected
+
+
 def test_shmem_buffers_are_in_the_charge_and_are_not_added_to_it(stage):
     cgroup = stage.service("a")
     stage.guest.run(f"cd {CGROUPS}; echo 96M >system.slice/memory.max; echo 128M >{cgroup}/memory.max")

@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -23,6 +24,19 @@ START_TEST(each_bad_file_has_its_reason)
 	assert_reason(read_count(files, ROOT_PROC, "meminfo"), ABSENT);
 	ck_assert_uint_eq(read_file(files, ROOT_SYS | FILE_LARGE, "huge").size, FILE_MAX_BYTES + 1);
 	ck_assert_uint_eq(read_file(files, ROOT_SYS | FILE_BINARY, "holed").size, 4);
+}
+
+START_TEST(a_path_is_formatted_as_printf_would)
+{
+	put("sys/a/0/-2147483648/b/007%/10", "1\n");
+
+	struct reader *files = tree_run()->files;
+	const char *dots = repeated("./", (PATH_MAX - 2) / 2);
+
+	assert_known(read_count(files, ROOT_SYS, "%s/%d/%d/%s/%03d%%/%d", "a", 0, INT_MIN, "b", 7, 10), 1);
+	ck_assert(path_exists(files, ROOT_SYS, "%sa", dots)); /* the longest there can be */
+	ck_assert(!path_exists(files, ROOT_SYS, "%sab", dots));
+	ck_assert(!path_exists(files, ROOT_SYS, "%sa%03d", dots, 0));
 }
 
 START_TEST(a_kept_file_never_goes_stale)
@@ -74,6 +88,7 @@ START_TEST(folders_and_links_are_read)
 void files_tests(TCase *tests)
 {
 	tcase_add_test(tests, each_bad_file_has_its_reason);
+	tcase_add_test(tests, a_path_is_formatted_as_printf_would);
 	tcase_add_test(tests, a_kept_file_never_goes_stale);
 	tcase_add_test(tests, a_kept_file_is_closed_after_a_round_without_it);
 	tcase_add_test(tests, folders_and_links_are_read);
