@@ -71,8 +71,9 @@ static void decode_2(const uint8_t *table, struct sensors *out)
 
 	out->millidegrees[PROBE_EDGE] = field(table, 4, 2, 10);
 	out->millidegrees[PROBE_SOC] = field(table, 6, 2, 10);
-	out->hertz[GPU_CLOCK_GRAPHICS] = field(table, 76, 2, MEGA);
-	out->hertz[GPU_CLOCK_MEMORY] = field(table, 80, 2, MEGA);
+	/* Rembrandt, Phoenix and Raphael fill only the averages, and their fabric's repeats the memory's. */
+	out->hertz[GPU_CLOCK_GRAPHICS] = field(table, is_filled(table, 76, 2) ? 76 : 64, 2, MEGA);
+	out->hertz[GPU_CLOCK_MEMORY] = field(table, is_filled(table, 80, 2) ? 80 : 68, 2, MEGA);
 	out->hertz[GPU_CLOCK_FABRIC] = field(table, 82, 2, MEGA);
 	if (table[3] >= 2)
 		decode_causes(table, 120, 8, driver_masks, out);

@@ -140,11 +140,13 @@ static struct reading read_power(struct run *run, struct sensor_cache *cache)
 /* Reads what gpu_metrics did not give. */
 static void read_files(struct run *run, struct sensor_cache *cache, struct sensors *sensors)
 {
-	if (!applies(sensors->busy_percent)) {
+	/* Early firmware puts hundredths of a percent in an APU's table. The driver converts them for this
+	 * file. */
+	if (!applies(sensors->busy_percent) || cache->identity.kind == KIND_INTEGRATED) {
 		struct text text = read_file(run->files, KEPT, CARD_DEVICE "/gpu_busy_percent", run->card);
 
-		sensors->busy_percent =
-			reading_optional(text.error ? sensor_error(text.error) : text_count(text));
+		if (reason_from_errno(text.error) != REASON_ABSENT)
+			sensors->busy_percent = text.error ? sensor_error(text.error) : text_count(text);
 	}
 	if (applies(sensors->microwatts))
 		return;

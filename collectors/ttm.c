@@ -10,6 +10,8 @@
 
 #define RETRY_NS (10 * SECOND)
 
+const char *const ttm_pool_files[] = { "kernel/debug/amdttm/page_pool", "kernel/debug/ttm/page_pool" };
+
 static void read_limit(struct run *run, void *result)
 {
 	struct ttm_limit *limit = result;
@@ -62,8 +64,10 @@ static struct text read_pool_file(struct run *run, struct loan *loan)
 	bool live = run->files->roots->kernel[ROOT_SYS];
 
 	if (!loan->held && (!live || now_ns() >= loan->retry_ns)) {
-		struct text own = read_file(run->files, ROOT_SYS | FILE_KEEP, TTM_POOL_FILE);
+		struct text own = { .error = ENOENT };
 
+		for (int i = 0; i < TTM_POOL_FILES && own.error == ENOENT; i++)
+			own = read_file(run->files, ROOT_SYS | FILE_KEEP, "%s", ttm_pool_files[i]);
 		if (own.error != EACCES || !run->options->privileged)
 			return own;
 		loan->fd = run->options->privileged->open_pool();

@@ -40,11 +40,15 @@ static void replace_reader(int control, int socket, const struct source_options 
 /* The listener then reads it for itself, and so a stuck sweep does not cost the pool. */
 static void lend_pool(int socket, const struct source_options *options)
 {
-	CLEANUP(close_fd)
-	int fd = openat(options->roots.fd[ROOT_SYS], TTM_POOL_FILE,
-			O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+	CLEANUP(close_fd) int fd = -1;
+	int error = ENOENT;
 
-	send_byte(socket, fd < 0 ? errno : 0, fd);
+	for (int i = 0; i < TTM_POOL_FILES && error == ENOENT; i++) {
+		fd = openat(options->roots.fd[ROOT_SYS], ttm_pool_files[i],
+			    O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+		error = fd < 0 ? errno : 0;
+	}
+	send_byte(socket, error, fd);
 }
 
 void run_supervisor(int control, const struct source_options *options)

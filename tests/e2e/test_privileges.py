@@ -75,6 +75,13 @@ def test_the_listener_has_nothing_and_the_reader_two_capabilities(closed, prefix
     assert not any(os.path.exists(f"/proc/{pid}") for pid in (keeper, reader))
 
 
+def test_the_pool_of_the_dkms_driver_comes_before_the_kernels(closed):
+    closed.ttm_pool(5 * GIB, "amdttm")
+    assert metrics(closed.flag).get("ttm_pool_bytes") == 5 * GIB
+    with serve(closed.flag) as server:
+        assert seen(server) == (GIB, 5 * GIB)
+
+
 def test_unprivileged_it_has_no_child_and_says_what_it_cannot_see(closed):
     with serve(closed.flag, prefix=AS_NOBODY) as server:
         assert seen(server) == ("incomplete", "denied")

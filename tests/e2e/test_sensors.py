@@ -101,6 +101,19 @@ def test_fields_of_all_ones_do_not_apply(machine, version, size):
     assert sensors(metrics(machine.flag)) == {}
 
 
+def test_format_2_has_the_average_clocks_of_a_780m_that_fills_no_current_ones(machine):
+    machine.apu().write("gpu_metrics", gpu_metrics((2, 1), 120, {64: 2700, 68: 2800, 70: 2800}))
+    assert sensors(metrics(machine.flag)) == {(CLOCK, "graphics"): 2.7e9, (CLOCK, "memory"): 2.8e9}
+
+
+@pytest.mark.parametrize("hundredths", [4200, 80])
+def test_format_3_from_early_firmware_has_its_load_in_hundredths(machine, hundredths):
+    gpu = machine.apu()
+    gpu.write("gpu_metrics", halo_metrics(busy=hundredths))
+    gpu.write("gpu_busy_percent", hundredths // 100)
+    assert metrics(machine.flag).get(BUSY) == hundredths // 100 / 100
+
+
 def test_format_2_takes_load_and_power_from_the_files(machine):
     gpu, bits = machine.apu(), 8 | 32 | 512
     gpu.write("gpu_metrics", gpu_metrics((2, 1), 120, {28: 4200, 40: 15}, {108: bits}))

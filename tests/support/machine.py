@@ -184,8 +184,8 @@ class Machine(Folder):
     def ttm_limit(self, size, module="ttm"):
         self.write(f"sys/module/{module}/parameters/pages_limit", size // PAGE)
 
-    def ttm_pool(self, size):
-        self.write("sys/kernel/debug/ttm/page_pool",
+    def ttm_pool(self, size, module="ttm"):
+        self.write(f"sys/kernel/debug/{module}/page_pool",
                    f"wc\t:        0\nuc\t:        0\n\ntotal\t: {size // PAGE:>8} of  8000000\n")
 
     def _add(self, bus, folder, address, driver, uevent, card, render):
