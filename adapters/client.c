@@ -18,10 +18,9 @@ static void conclude(struct client *client, bool up, enum reason reason)
 	client->reason = reason;
 }
 
-static json_t *parse(struct client *client, const char *text, size_t size)
+/* What a server's answer was parsed to, or NULL. */
+static json_t *answered(struct client *client, json_t *reply)
 {
-	json_t *reply = reply_parse(text, size);
-
 	conclude(client, true, reply ? REASON_NONE : REASON_BAD_RESPONSE);
 	return reply;
 }
@@ -33,7 +32,7 @@ static json_t *ask_replay(struct client *client, const struct endpoint *endpoint
 
 	if (text.error)
 		saved_reply_fail(client, text.error);
-	return text.error ? NULL : parse(client, text.data, text.size);
+	return text.error ? NULL : answered(client, reply_parse(text.data, text.size));
 }
 
 static size_t receive(char *data, size_t size, size_t count, void *received)
@@ -46,7 +45,7 @@ static size_t receive_text(char *data, size_t size, size_t count, void *received
 	return http_keep(received, data, size * count, TEXT_MAX_BYTES);
 }
 
-static json_t *pick_lines(struct client *client, const char *text, const char *start)
+json_t *pick_lines(const char *text, const char *start)
 {
 	json_t *lines = json_array();
 
@@ -58,7 +57,6 @@ static json_t *pick_lines(struct client *client, const char *text, const char *s
 			lines = NULL;
 		}
 	}
-	conclude(client, true, lines ? REASON_NONE : REASON_BAD_RESPONSE);
 	return lines;
 }
 
@@ -171,9 +169,9 @@ static json_t *ask_network(struct client *client, const struct endpoint *endpoin
 		conclude(client, status < 500,
 			 REASON_BAD_RESPONSE); /* a proxy says 502 for a server that is down */
 	else if (endpoint->lines)
-		return pick_lines(client, buffer_text(&received), endpoint->lines);
+		return answered(client, pick_lines(buffer_text(&received), endpoint->lines));
 	else
-		return parse(client, buffer_text(&received), received.size);
+		return answered(client, reply_parse(buffer_text(&received), received.size));
 	return NULL;
 }
 

@@ -48,3 +48,6 @@ struct client {
 json_t *client_ask(struct client *client, size_t endpoint, const struct question *question);
 
 void connection_close(struct connection *connection);
+
+/* The lines that begin with `start`, as an array. NULL if there are too many, or one is not UTF-8. */
+json_t *pick_lines(const char *text, const char *start);

@@ -1,10 +1,9 @@
 /* Whether an APU's ceilings agree with each other and with its RAM. */
 #include "exporter/model/findings.h"
 
-#include <inttypes.h>
+#include "exporter/model/boot_line.h"
 
-#define GTT_FOLLOWS_TTM 6012	 /* from this kernel on, for certain. 6.1 sizes GTT by itself */
-#define OLD_GTT_FLOOR (3 * GIB)	 /* which such kernels give a small machine, whatever the TTM limit */
+#define OLD_GTT_FLOOR (3 * GIB)	 /* which old kernels give a small machine, whatever the TTM limit */
 #define WORTH_RAISING (24 * GIB) /* of RAM */
 #define STRANDED (4 * GIB)
 
@@ -20,21 +19,10 @@ int64_t advised_limit(const struct host *host)
 
 const char *limit_remedy(struct build *build, int64_t bytes)
 {
-	const struct host_setup *setup = &build->registry->setup;
-	const struct host *host = &build->snapshot->host;
-	bool with_gttsize = is_known(setup->kernel) && setup->kernel.value < GTT_FOLLOWS_TTM;
+	struct boot_goal goal = { bytes, build->registry->page_bytes ?: 4 * KIB };
 
-	/* A size of its own, from the command line or a modprobe file, has to move too. */
-	with_gttsize |= find_parameter(build, "amdgpu", "gttsize") != NULL;
-	FOR_EACH (device, build->snapshot->devices) {
-		struct reading size = find_region(device, REGION_GTT)->size;
-
-		with_gttsize |= is_amdgpu(device) && is_known(size) && size.value != bytes &&
-				(exceeds(size, host->ttm_limit) || exceeds(host->ttm_limit, size));
-	}
-	return WORDS("Put `%s.pages_limit=%" PRId64 "%s` (%s) on the kernel's command line, and reboot.",
-		     host->ttm_module ?: "ttm", bytes / (build->registry->page_bytes ?: 4 * KIB),
-		     with_gttsize ? WORDS(" amdgpu.gttsize=%" PRId64, bytes / MIB) : "", SIZE(bytes));
+	return WORDS("Put `%s` (%s) on the kernel's command line, and reboot.",
+		     boot_line(build->arena, build->snapshot, goal), SIZE(bytes));
 }
 
 /* The kernel may cap the size at exactly MemTotal. */

@@ -1,4 +1,6 @@
-#include "exporter/model/build.h"
+#include "exporter/model/findings.h"
+
+#define GTT_FOLLOWS_TTM 6012 /* from this kernel on, for certain. 6.1 sizes GTT by itself */
 
 /* debugfs tells root. Since Linux 7.1 meminfo tells anyone, but has been seen to say more than there is. */
 static struct reading ttm_pool(const struct registry *registry)
@@ -39,6 +41,15 @@ static struct reading rocm_limit(const struct build *build)
 	return known(most < 2 * reserved ? most / 2 : most - reserved);
 }
 
+static struct reading gtt_follows_ttm(const struct build *build)
+{
+	struct reading kernel = build->registry->setup.kernel;
+
+	if (find_parameter(build, "amdgpu", "gttsize"))
+		return known(0);
+	return is_known(kernel) ? known(kernel.value >= GTT_FOLLOWS_TTM) : INAPPLICABLE;
+}
+
 void build_host(struct build *build)
 {
 	const struct registry *registry = build->registry;
@@ -58,6 +69,7 @@ void build_host(struct build *build)
 		.ttm_module = !applies(registry->ttm_limit.bytes) ? NULL
 			      : registry->ttm_limit.dkms	  ? "amdttm"
 								  : "ttm",
+		.gtt_follows_ttm = uses_ttm(build) ? gtt_follows_ttm(build) : INAPPLICABLE,
 		.rocm_limit = rocm_limit(build),
 		.ttm_pool = is_known(pool) || uses_ttm(build) ? pool : INAPPLICABLE,
 	};

@@ -1,5 +1,6 @@
 /* What is worth knowing about a target and does not decide. */
 #include "collectors/base/size.h"
+#include "exporter/model/boot_line.h"
 #include "exporter/model/build.h"
 #include "exporter/model/checks.h"
 
@@ -96,20 +97,12 @@ static void note_raise(const struct situation *at, struct arena *arena, struct t
 
 	int64_t wanted = round_limit(at->request->size.value + (at->request->capacity ? 0 : gtt->used.value),
 				     host->memory_size.value);
-	const char *ttm = exceeds(host->ttm_limit, known(wanted))
-				  ? ""
-				  : arena_printf(arena, " %s.pages_limit=%" PRId64, host->ttm_module ?: "ttm",
-						 wanted / PAGE_BYTES);
-	/* GTT's size follows the TTM limit unless it has been set by itself. */
-	bool follows = *ttm && !exceeds(reading_less(host->ttm_limit, gtt->size), known(MIB)) &&
-		       !exceeds(reading_less(gtt->size, host->ttm_limit), known(MIB));
-	const char *size = follows || exceeds(gtt->size, known(wanted))
-				   ? ""
-				   : arena_printf(arena, " amdgpu.gttsize=%" PRId64, wanted / MIB);
+	const char *line =
+		boot_line(arena, at->snapshot, (struct boot_goal){ wanted, PAGE_BYTES, .only_raise = true });
 
-	if (*ttm || *size)
-		NOTE("RAM would suffice. To allow %s, add%s%s to the kernel command line and reboot.",
-		     size_format(arena, wanted), ttm, size);
+	if (*line)
+		NOTE("RAM would suffice. To allow %s, add %s to the kernel command line and reboot.",
+		     size_format(arena, wanted), line);
 }
 
 void add_notes(const struct situation *at, struct arena *arena, struct target *target)

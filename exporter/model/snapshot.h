@@ -78,8 +78,9 @@ struct ledger_entry {
 struct host {
 	struct reading memory_size, memory_available, cma_free, swap_size, swap_used;
 	struct reading oom_kills, stalled_us, ttm_limit, ttm_pool;
-	const char *ttm_module;	   /* the one whose limit counts: ttm or amdttm */
-	struct reading rocm_limit; /* on all of ROCm's host RAM; does not apply if it is switched off */
+	const char *ttm_module;		/* the one whose limit counts: ttm or amdttm */
+	struct reading gtt_follows_ttm; /* 0 if the kernel or its command line gives GTT a size of its own */
+	struct reading rocm_limit;	/* on all of ROCm's host RAM; does not apply if it is switched off */
 	LIST(struct ledger_entry) ledger; /* each part, in order */
 };
 

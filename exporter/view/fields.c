@@ -90,6 +90,7 @@ const struct field fields[] = {
 		METRIC(host, ttm_limit, "ttm_limit_bytes", "ttm_limit_bytes", "TTM's ceiling on the GTT of all devices together."),
 		METRIC(host, ttm_pool, "ttm_pool_bytes", "ttm_pool_bytes", "Freed GPU pages that TTM keeps, and gives back under pressure."),
 		TEXT(host, ttm_module, "ttm_module"),
+		VALUE(host, gtt_follows_ttm, "gtt_follows_ttm", .flag = true),
 		VALUE(host, rocm_limit, "rocm_limit_bytes"),
 		EACH(host, ledger, "ledger"),
 			ENUM(ledger_entry, part, "part", part_names, LABEL("part")),

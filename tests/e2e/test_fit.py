@@ -70,6 +70,18 @@ def test_case_4_the_ttm_limit_is_hard_for_rocm_and_soft_for_vulkan(machine):
     fit(machine, NO, "--size=100GiB", "--backend=ROCm")
 
 
+@pytest.mark.parametrize("kernel, cmdline, more", [("6.12.9", "", ""), ("6.1.0-18", "", " amdgpu.gttsize=98304"),
+                                                   ("6.12.9", "amdgpu.gttsize=63968", " amdgpu.gttsize=98304")])
+def test_the_boot_line_has_the_gtt_size_where_that_would_not_follow(machine, tmp_path, kernel, cmdline, more):
+    strix(machine, 120 * GIB, gtt_total=63968 * MIB)
+    machine.write("proc/sys/kernel/osrelease", kernel)
+    machine.write("proc/cmdline", cmdline)
+    (tmp_path / "saved.json").write_text(run("status", machine.flag, "--json").stdout)
+    for source in machine.flag, f"--snapshot={tmp_path}/saved.json":
+        said = " ".join(run("fit", source, "--size=82.64GiB", status=NO).stdout.split())
+        assert f"add ttm.pages_limit={96 * GIB // PAGE}{more} to" in said
+
+
 def test_case_5_the_default_limit_is_half_of_ram(machine):
     strix(machine, 120 * GIB, gtt_total=67075309568)
     text = run("fit", machine.flag, "--size=82.64GiB", status=NO).stdout
