@@ -34,19 +34,21 @@ static struct reading parse_limit(struct text file, const char *value)
 	return parse_count(value, "");
 }
 
-static struct reading lowest_memory_limit(struct run *run, int length, struct kernel_facts *facts)
+static void read_limit(struct run *run, int length, struct kernel_facts *facts, struct charge *charge)
 {
-	struct reading lowest = INAPPLICABLE;
-
+	charge->limit_length = length;
 	for (; length >= (facts->true_root ? 1 : 0); length = parent_length(run->cgroup, length)) {
 		struct text file =
 			read_file(run->files, COUNTER, "fs/cgroup%.*s/memory.max", length, run->cgroup);
 
-		lowest = reading_min(lowest, parse_limit(file, file.data));
+		struct reading limit = parse_limit(file, file.data);
+
+		if (is_known(limit) && !exceeds(limit, charge->limit))
+			charge->limit_length = length;
+		charge->limit = reading_min(charge->limit, limit);
 		if (length == 0)
 			facts->true_root = reason_from_errno(file.error) == REASON_ABSENT;
 	}
-	return lowest;
 }
 
 /* A device is limited only if each of its regions is. */
@@ -70,10 +72,12 @@ static void add_region(struct arena *arena, struct charge *charge, const struct 
 
 static void read_dmem(struct run *run, int length, const struct kernel_facts *facts, struct charge *charge)
 {
-	char *rest = read_file(run->files, COUNTER, "fs/cgroup%.*s/dmem.current", length, run->cgroup).data;
+	struct text current =
+		read_file(run->files, COUNTER, "fs/cgroup%.*s/dmem.current", length, run->cgroup);
 	LIST(struct region) regions = { 0 };
 
-	while (rest) {
+	charge->dmem_state = reading_optional(unreadable(current.error));
+	for (char *rest = current.data; rest;) {
 		const char *line = strsep(&rest, "\n"), *space = strchr(line, ' ');
 
 		if (space && after(line, "drm/"))
@@ -104,7 +108,7 @@ static void read_charge(struct run *run, void *result)
 		*facts = (struct kernel_facts){ 0 };
 	charge->current =
 		read_count(run->files, COUNTER, "fs/cgroup%.*s/memory.current", length, run->cgroup);
-	charge->limit = lowest_memory_limit(run, length, facts);
+	read_limit(run, length, facts, charge);
 	if (length == 0) /* the root has no charge, unless it is only the top of our namespace */
 		charge->current = reading_optional(charge->current);
 	if (!applies(charge->limit) && charge->current.reason == REASON_ABSENT)

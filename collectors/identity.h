@@ -1,4 +1,4 @@
-/* What a GPU is, from files that never touch the hardware. `device` is its folder below ROOT_SYS. */
+/* What a GPU is, found without waking it. `device` is its folder below ROOT_SYS. */
 #pragma once
 
 #include "collectors/base/source.h"

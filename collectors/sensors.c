@@ -137,7 +137,7 @@ static struct reading read_power(struct run *run, struct sensor_cache *cache)
 	return read_channel(run, cache, POWER_INPUT);
 }
 
-/* Reads what gpu_metrics did not give. */
+/* Reads what gpu_metrics did not give for sure. */
 static void read_files(struct run *run, struct sensor_cache *cache, struct sensors *sensors)
 {
 	/* Early firmware puts hundredths of a percent in an APU's table. The driver converts them for this
@@ -145,8 +145,9 @@ static void read_files(struct run *run, struct sensor_cache *cache, struct senso
 	if (!applies(sensors->busy_percent) || cache->identity.kind == KIND_INTEGRATED) {
 		struct text text = read_file(run->files, KEPT, CARD_DEVICE "/gpu_busy_percent", run->card);
 
-		if (reason_from_errno(text.error) != REASON_ABSENT)
-			sensors->busy_percent = text.error ? sensor_error(text.error) : text_count(text);
+		if (!text.error || !applies(sensors->busy_percent))
+			sensors->busy_percent =
+				reading_optional(text.error ? sensor_error(text.error) : text_count(text));
 	}
 	if (applies(sensors->microwatts))
 		return;

@@ -139,7 +139,7 @@ static size_t escape_length(const char *at)
 	return length + (at[length] != '\0');
 }
 
-static char *strip_escapes(char *line)
+char *strip_escapes(char *line)
 {
 	char *to = line;
 

@@ -9,3 +9,6 @@
  * has a NUL after its `size` bytes. Returns NULL, or why the probe is malformed.
  */
 const char *vulkan_dump_parse(char *text, size_t size, struct arena *arena, struct vulkan_probe *probe);
+
+/* Takes a terminal's colours and other escape sequences out of a line, and returns it. */
+char *strip_escapes(char *line);

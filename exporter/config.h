@@ -1,7 +1,7 @@
 /* The configuration file, and the servers that the command line adds to it. */
 #pragma once
 
-#include "collectors/base/log.h"
+#include "collectors/base/failure.h"
 #include "collectors/base/registry.h"
 
 #define SERVERS_MAX 64

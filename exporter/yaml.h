@@ -1,7 +1,7 @@
 /* A YAML file as a small tree that remembers its lines. Every failure reads `FILE:LINE: cause`. */
 #pragma once
 
-#include "collectors/base/log.h"
+#include "collectors/base/failure.h"
 #include "collectors/base/registry.h"
 
 #define YAML_MAX_BYTES (256 * KIB)

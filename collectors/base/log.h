@@ -2,7 +2,6 @@
 #pragma once
 
 #include "collectors/base/arena.h"
-#include "collectors/base/reading.h"
 
 #define PROGRAM "gpumem_exporter"
 #define LOG_LINE_BYTES 2048
@@ -17,18 +16,3 @@ void log_at(enum log_level level, const char *format, ...) PRINTF(2);
 #define log_error(...) log_at(LEVEL_ERROR, __VA_ARGS__)
 #define log_warn(...) log_at(LEVEL_WARN, __VA_ARGS__)
 #define log_info(...) log_at(LEVEL_INFO, __VA_ARGS__)
-#define log_debug(...) log_at(LEVEL_DEBUG, __VA_ARGS__)
-
-/* What was wrong with some input, in words, for the caller to place and log. */
-struct failure {
-	char text[LOG_LINE_BYTES];
-};
-
-/* Words a failure and returns -EINVAL. An argument may be the failure's own text. */
-int refuse(struct failure *failure, const char *format, ...) PRINTF(2);
-
-/* A size as people type it, or a failure that starts with `subject`. */
-int parse_size_of(const char *subject, const char *text, struct reading *size, struct failure *failure);
-
-/* Adds a name to a list of them, "a, b, c", for a failure that tells what is allowed. */
-const char *and_name(struct arena *arena, const char *list, const char *name);

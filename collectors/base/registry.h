@@ -128,8 +128,10 @@ struct dmem_use {
 /* What one of the sweep's cgroups is charged. */
 struct charge {
 	struct reading current;
-	struct reading limit; /* the lowest memory.max on its path; does not apply if there is none */
-	bool covers_gtt;      /* this kernel charges TTM's pages to the cgroup */
+	struct reading limit;	   /* the lowest memory.max on its path; does not apply if there is none */
+	int limit_length;	   /* of the path of the cgroup that sets it */
+	bool covers_gtt;	   /* this kernel charges TTM's pages to the cgroup */
+	struct reading dmem_state; /* unknown if the list could not be read */
 	LIST(struct dmem_use) dmem;
 };
 

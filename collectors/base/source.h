@@ -22,7 +22,7 @@ struct source_options {
 	bool as_service;  /* our user is a service account, which need not be able to open a GPU */
 };
 
-/* One run of one source, on a worker thread. Nothing in it is shared with another source. */
+/* One run of one source, on any thread. Nothing in it is shared with another source. */
 struct run {
 	const struct source *source;
 	const struct source_options *options;

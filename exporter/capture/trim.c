@@ -1,6 +1,7 @@
 #include "exporter/capture/trim.h"
 
 #include "collectors/base/text.h"
+#include "collectors/vulkan_dump.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -48,18 +49,28 @@ static void trim_boot_line(struct trimmer *trimmer, const struct note *note, str
 		"zswap.*",    "swapaccount", "*blacklist", "psi",     NULL,
 	};
 
+	/* Another program may take a parameter with such a name, and a secret for its value. */
+	static const char *const kernel_keys[] = {
+		"amdgpu.*", "ttm.*",   "amdttm.*",    "*.gttsize",  "*.page*", "*hugepage*",
+		"i915.*",   "xe.*",    "*modeset",    "*iommu",	    "cma",     "mem",
+		"cgroup_*", "zswap.*", "swapaccount", "*blacklist", "psi",     NULL,
+	};
+
 	for (const char *word = note->data, *end; *(word += strspn(word, " \t\n")); word = end) {
 		bool quoted = false;
 
 		for (end = word; *end && (quoted || !strchr(" \t\n", *end)); end++)
 			quoted ^= *end == '"';
 
-		const char *key = word + (*word == '"');
+		const char *start = word + (*word == '"'),
+			   *key = arena_copy(trimmer->arena, start, strcspn(start, "= \t\n"));
 
 		if (end - word == 2 && after(word, "--")) /* the rest is for init */
 			break;
-		if (matches_any(keys, arena_copy(trimmer->arena, key, strcspn(key, "= \t\n"))))
+		if (matches_any(kernel_keys, key))
 			buffer_printf(out, "%s%.*s", out->size ? " " : "", (int)(end - word), word);
+		else if (matches_any(keys, key))
+			buffer_printf(out, "%s%.*s", out->size ? " " : "", (int)strcspn(key, "\""), key);
 	}
 	buffer_puts(out, "\n");
 }
@@ -85,7 +96,10 @@ static bool is_heap_line(const struct trimmer *trimmer, const struct note *note,
 		"pci[DBF]*=*",	NULL,
 	};
 
-	line = skip_bom(line);
+	char plain[NAME_MAX_BYTES];
+
+	COPY(plain, line);
+	line = skip_bom(strip_escapes(plain));
 	return matches_any(keys, line + strspn(line, " \t"));
 }
 
@@ -144,8 +158,6 @@ static const struct rule {
 	{ NOTE_LIST, "proc/.", trim_pids },
 	{ NOTE_READ, "sys/*/properties", trim_serials },
 	{ NOTE_READ, "sys/*/uevent", trim_serials },
-	{ NOTE_READ, "sys/*/unique_id", trim_all },
-	{ NOTE_READ, "sys/*/serial_number", trim_all },
 	{ NOTE_LIST, "sys/fs/cgroup*", trim_cgroups },
 	{ NOTE_READ, "*/config.v2.json", trim_docker },
 	{ NOTE_READ, "*containers.json", trim_podman },

@@ -174,7 +174,11 @@ bool trim_process(struct trimmer *trimmer, const struct note *note, struct buffe
 	} else if (equal(name, "fd")) {
 		keep_items(trimmer, note, is_saved_descriptor, out);
 	} else if (after(name, "fd/") && is_saved_link(trimmer, note, note->data)) {
-		buffer_puts(out, strstr(note->data, "/dev/") ?: note->data);
+		const char *kept = note->data;
+
+		for (const char *at = kept; (at = strstr(at, "/dev/")); at++)
+			kept = at;
+		buffer_puts(out, kept);
 	} else if (after(name, "fdinfo/")) {
 		keep_items(trimmer, note, is_usage_line, out);
 	} else if (equal(name, "comm") || equal(name, "cgroup") || equal(name, "task") ||

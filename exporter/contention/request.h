@@ -1,7 +1,7 @@
 /* One contender's requests, one after another, on a multi handle that the caller drives. */
 #pragma once
 
-#include "collectors/base/log.h"
+#include "collectors/base/failure.h"
 #include "exporter/contention/prompt.h"
 
 #include <curl/curl.h>

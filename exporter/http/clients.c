@@ -8,6 +8,8 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#define SENDING_NS (2 * SECOND) /* over TLS a reply goes out 16 KiB to a run of the daemon */
+
 static void leave_queue(struct client *client)
 {
 	if (!client->queue)
@@ -128,7 +130,16 @@ void client_resume(struct clients *clients, struct client *client)
 	if (client->suspended)
 		MHD_resume_connection(client->connection);
 	client->suspended = false;
-	clients->resumed = true;
+	client->spared_ns = now_ns() + SENDING_NS;
+}
+
+void client_served(void *unused, struct MHD_Connection *connection, void **state,
+		   enum MHD_RequestTerminationCode how)
+{
+	struct client *client = client_of(connection);
+
+	if (client)
+		client->spared_ns = 0;
 }
 
 void client_evict(struct clients *clients, struct client *client)
@@ -138,8 +149,15 @@ void client_evict(struct clients *clients, struct client *client)
 	handshake_resume(clients, client);
 }
 
-void clients_evict(struct clients *clients)
+int clients_evict(struct clients *clients)
 {
-	while (clients->others.count > MAX_CLIENTS)
-		client_evict(clients, TAILQ_FIRST(&clients->others.members));
+	while (clients->others.count > MAX_CLIENTS) {
+		struct client *oldest = TAILQ_FIRST(&clients->others.members);
+		int left_ms = ms_until(oldest->spared_ns);
+
+		if (left_ms)
+			return left_ms;
+		client_evict(clients, oldest);
+	}
+	return -1;
 }

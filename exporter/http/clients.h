@@ -13,6 +13,7 @@ struct client {
 	struct MHD_Connection *connection;
 	struct variant wanted; /* while it waits */
 	struct reply *reply;   /* from the end of its round until it is queued */
+	int64_t spared_ns;     /* until when it may not be evicted, if its reply is still going out */
 	bool suspended;
 	bool denied; /* by the hash that it waited for */
 
@@ -32,8 +33,7 @@ struct clients {
 	int parked_fd;		      /* with TLS, an epoll of the unfinished handshakes; else -1 */
 	struct client_queue waiting;  /* for a round */
 	struct client_queue checking; /* for the hash of a password */
-	struct client_queue others;   /* from the one that connected or was served longest ago */
-	bool resumed;		      /* some client, since the last run */
+	struct client_queue others;   /* from the one that connected or asked longest ago */
 	bool run_again;		      /* set when a connection closes, or its handshake can go on */
 };
 
@@ -58,6 +58,13 @@ void client_wait(struct client_queue *queue, struct client *client);
 void client_suspend(struct client *client); /* from the request handler only */
 void client_resume(struct clients *clients, struct client *client);
 
-/* Disconnects those beyond MAX_CLIENTS, so that slow or idle ones cannot keep a scraper out. */
-void clients_evict(struct clients *clients);
+/* For MHD_OPTION_NOTIFY_COMPLETED. */
+void client_served(void *unused, struct MHD_Connection *connection, void **state,
+		   enum MHD_RequestTerminationCode how);
+
+/*
+ * Disconnects those beyond MAX_CLIENTS, so that slow or idle ones cannot keep a scraper out. Returns the ms
+ * until one that is spared for now can go, or -1.
+ */
+int clients_evict(struct clients *clients);
 void client_evict(struct clients *clients, struct client *client);

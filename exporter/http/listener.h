@@ -1,7 +1,7 @@
 /* The listening socket. */
 #pragma once
 
-#include "collectors/base/log.h"
+#include "collectors/base/failure.h"
 
 #define LISTENER_NAME_BYTES 96
 

@@ -34,6 +34,7 @@ static struct MHD_Daemon *start_daemon(struct service *service)
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, MAX_HEADER_BYTES },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS },
 		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)clients_notify, &service->clients },
+		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)client_served },
 		{ tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, no_certificate },
 		{ MHD_OPTION_END },
 	};
@@ -62,38 +63,28 @@ static int wait_ms(struct MHD_Daemon *daemon, const struct clients *clients, int
 	return sooner(other_ms, (int)daemon_ms);
 }
 
-/* A resumed connection takes one run to queue its reply and one to send it, and must not be closed between.
- */
-static void run_through(struct MHD_Daemon *daemon, struct clients *clients)
-{
-	if (clients->resumed)
-		MHD_run(daemon);
-	clients->resumed = false;
-	MHD_run(daemon);
-}
-
 /*
  * After a reply the daemon has more work, and a poll between them would only cost time.
- * Returns the ms until a handshake runs out of time, or -1.
+ * Returns the ms until a handshake or a reply runs out of time, or -1.
  */
 static int run_daemon(struct MHD_Daemon *daemon, struct service *service)
 {
 	struct clients *clients = &service->clients;
-	int runs = 0, handshake_ms = -1;
+	int runs = 0, due_ms = -1;
 
 	do {
 		clients->run_again = false;
-		run_through(daemon, clients);
-		clients_evict(clients);
+		MHD_run(daemon);
+		due_ms = clients_evict(clients);
 		if (web_has_tls(service->web))
-			handshake_ms = handshakes_park(clients);
+			due_ms = sooner(due_ms, handshakes_park(clients));
 		if (clients->checking.count && !service->hasher.busy) {
 			requests_check_passwords(service);
 			clients->run_again = true;
 		}
 	} while (++runs < MAX_RUNS_A_TURN && wait_ms(daemon, clients, -1) == 0 &&
 		 !workers_want_help(scraper_workers(service->scraper)));
-	return handshake_ms;
+	return due_ms;
 }
 
 struct loop {
@@ -143,7 +134,7 @@ static int run_loop(struct relay *relay)
 		[HANDSHAKE] = { service->clients.parked_fd, POLLIN },
 	};
 	nfds_t count = service->web->path ? COUNT(watched) : HASH;
-	int handshake_ms = 0, rest_ms = -1;
+	int due_ms = 0, rest_ms = -1;
 
 	/* The thread before may have finished the round just as it was replaced. */
 	if (scraper_poll(service->scraper))
@@ -154,8 +145,7 @@ static int run_loop(struct relay *relay)
 		watched[LISTEN].fd = rest_ms < 0 && free_slots(daemon) > 0 ? loop->listen_fd : -1;
 		watched[ROUND].fd = round_ms < 0 ? -1 : scraper_fd(service->scraper);
 		if (poll(watched, count,
-			 wait_ms(daemon, &service->clients,
-				 sooner(round_ms, sooner(handshake_ms, rest_ms)))) < 0) {
+			 wait_ms(daemon, &service->clients, sooner(round_ms, sooner(due_ms, rest_ms)))) < 0) {
 			if (errno == EINTR)
 				continue;
 			return -errno;
@@ -170,14 +160,14 @@ static int run_loop(struct relay *relay)
 			hasher_collect(&service->hasher);
 		if (watched[HANDSHAKE].revents)
 			handshakes_wake(&service->clients);
-		handshake_ms = run_daemon(daemon, service);
+		due_ms = run_daemon(daemon, service);
 		if (!workers_want_help(workers))
 			continue;
 		if (!relay_read(relay))
 			return -ECANCELED;
 		if (scraper_poll(service->scraper))
 			requests_answer(service);
-		handshake_ms = run_daemon(daemon, service);
+		due_ms = run_daemon(daemon, service);
 	}
 }
 
@@ -210,7 +200,8 @@ int http_serve(const struct listener *listener, struct web *web, struct scraper 
 		log_error("cannot serve: %s", strerror(-error));
 
 	requests_stop(&service); /* MHD_stop_daemon() aborts if a connection is suspended */
-	run_through(daemon, &service.clients);
+	MHD_run(daemon);	 /* queues their replies */
+	MHD_run(daemon);	 /* and sends them */
 	MHD_stop_daemon(daemon);
 	return error;
 }

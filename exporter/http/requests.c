@@ -121,6 +121,7 @@ enum MHD_Result request_handle(void *context, struct MHD_Connection *connection,
 	if (!*state) {
 		*state = &head_checked;
 		client->denied = false;
+		client_wait(&service->clients.others, client); /* at the back */
 		web_refresh(service->web);
 		return client_still_trusted(&service->clients, client)
 			       ? check_head(service, connection, method)

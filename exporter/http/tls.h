@@ -1,7 +1,7 @@
 /* What a handshake offers, and whose certificate it accepts. */
 #pragma once
 
-#include "collectors/base/log.h"
+#include "collectors/base/failure.h"
 
 #include <gnutls/gnutls.h>
 

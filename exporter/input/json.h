@@ -3,7 +3,7 @@
 
 #include "adapters/fields.h"
 #include "collectors/base/buffer.h"
-#include "collectors/base/log.h"
+#include "collectors/base/failure.h"
 
 #define INPUT_MAX_BYTES (16 * MIB)
 #define INPUT_MAX_VALUES 500000

@@ -20,6 +20,7 @@ struct holder {
 	const char *workload;
 	const struct holder *starter;	     /* the server that started it, if the sweep has that */
 	const struct server_config *head_of; /* the last polled server that it may be; NULL if none */
+	size_t models;			     /* how many were tied to it */
 	LIST(const struct kfd_use *) kfd;
 };
 
@@ -50,6 +51,9 @@ void fold_workloads(struct build *build);
 
 /* Ties a server to its workload, and its models to their processes. */
 void tie_server(struct build *build, const struct polled_server *polled, struct server *server);
+
+/* After the last of those. A process that holds several models says nothing of any one of them. */
+void count_models_once(struct build *build);
 
 /* Whether one of them serves the device's driver. */
 struct reading icd_installed(const struct icds *icds, const struct device *device);

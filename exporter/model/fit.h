@@ -1,7 +1,7 @@
 /* Whether a need fits, as a pure function of one snapshot. */
 #pragma once
 
-#include "collectors/base/log.h"
+#include "collectors/base/failure.h"
 #include "exporter/model/snapshot.h"
 
 #define FIT_VERSION 1 /* of the JSON */

@@ -33,7 +33,7 @@ static void add_measured(struct build *build, struct device *device)
 				.source = "vulkaninfo",
 				.local = heap->local,
 				.size = heap->size,
-				.budget = reading_at_most(heap->budget, heap->size),
+				.budget = heap->budget,
 			};
 	}
 	device->heaps_state = device->heaps.count ? known(1) : unknown(REASON_ABSENT);

@@ -116,6 +116,15 @@ static void hold_without_fdinfo(struct build *build, struct holder *holder, cons
 	hold_unknown(build, holder, device, why, told);
 }
 
+/* Whether it may hold memory that fill_gaps() has no regions for. A card that only drives a display holds
+ * none. */
+static bool is_untold(const struct build *build, const struct descriptor *descriptor)
+{
+	if (descriptor->device)
+		return !descriptor->device->regions.count;
+	return !after(descriptor->client->node, "card") || !all_listed(build->snapshot);
+}
+
 static void hold_client(struct build *build, const struct descriptor *descriptor)
 {
 	const struct client_record *client = descriptor->client;
@@ -126,6 +135,9 @@ static void hold_client(struct build *build, const struct descriptor *descriptor
 
 	if (device && is_nvidia(device)) /* NVML's figure has it all */
 		return;
+	if (is_unknown(client->state) && is_untold(build, descriptor))
+		hold(build, descriptor->holder,
+		     (struct use){ descriptor->address, REGION_GTT, client->state });
 	hold(build, descriptor->holder,
 	     (struct use){ descriptor->address, REGION_GTT, client->system.resident, client->system.shared,
 			   client->in_shmem });
@@ -232,9 +244,10 @@ void build_holders(struct build *build)
 	}
 	FOR_EACH (client, sweep->clients) {
 		const struct device *device = device_of(build, client);
-		const char *address =
-			device ? device->address
-			       : unique_address(build, client->address[0] ? client->address : client->driver);
+		const char *address = device ? device->address
+					     : unique_address(build, client->address[0]	 ? client->address
+								     : client->driver[0] ? client->driver
+											 : client->node);
 
 		*PUSH(build->arena, descriptors) =
 			(struct descriptor){ client, &build->holders[client->process], device, address };
@@ -248,8 +261,7 @@ void build_holders(struct build *build)
 	FOR_EACH (descriptor, descriptors)
 		if (after(descriptor->client->node, "nvidia"))
 			hold_stray_node(build, descriptor);
-		else if (*descriptor->address &&
-			 (descriptor == descriptors.at || descriptor->client->id < 0 ||
-			  by_client(descriptor - 1, descriptor)))
+		else if (descriptor == descriptors.at || descriptor->client->id < 0 ||
+			 by_client(descriptor - 1, descriptor))
 			hold_client(build, descriptor);
 }

@@ -84,8 +84,7 @@ int fit_check_names(const struct snapshot *snapshot, const struct fit_request *r
 			names = and_name(&arena, names, tenant->name);
 		return refuse_name(failure, "tenant", request->tenant, names);
 	}
-	if (!request->device ||
-	    (is_unknown(snapshot->devices_state) && snapshot->devices_state.reason != REASON_NO_DEVICE))
+	if (!request->device || !all_listed(snapshot))
 		return 0;
 	FOR_EACH (device, snapshot->devices) {
 		if (device_matches(device, request->device) || is_unidentified(device))

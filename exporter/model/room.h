@@ -10,7 +10,7 @@ struct range {
 	const char *limit;  /* what sets `high` */
 };
 
-/* What unloading some models would give back, or what a request takes beside its size. */
+/* What unloading some models would give back. */
 struct change {
 	int64_t own, gtt; /* on the device: in its carve-out or VRAM, and in GTT */
 	int64_t host, tenant, processes;

@@ -131,6 +131,7 @@ void build_servers(struct build *build)
 {
 	FOR_EACH (polled, build->registry->servers)
 		add_server(build, polled);
+	count_models_once(build);
 	for (size_t i = 0; i < build->registry->sweep.processes.count && !build->arena->failed; i++)
 		if (is_server(build->holders[i].process) && !build->holders[i].head_of)
 			add_unasked(build, &build->holders[i]);

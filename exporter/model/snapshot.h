@@ -1,6 +1,6 @@
 /*
  * What the model makes of one registry, and all that a view or a decision may look at.
- * view/fields.c names every member, so a snapshot survives a trip through JSON.
+ * What view/fields.c names survives a trip through JSON; the rest serves only while the model is built.
  *
  * Text is valid UTF-8 and may hold tabs and newlines; NULL and "" both mean that there is none.
  */
@@ -148,6 +148,7 @@ struct server {
 	const char *url;    /* never in JSON, so NULL in a saved snapshot */
 	const char *origin; /* configured, or where it was discovered: service or shell */
 	struct reading up, model_count;
+	bool guessed; /* neither its port nor its workload shows which process it is */
 	LIST(struct model) models;
 };
 

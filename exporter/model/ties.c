@@ -9,6 +9,7 @@ struct family {
 	const struct server_config *config;
 	LIST(const struct holder *) heads;
 	LIST(const struct holder *) members;
+	bool by_port; /* the heads listen on its port */
 };
 
 static bool listens(const struct process_record *process, int port)
@@ -61,14 +62,13 @@ static struct family find_family(struct build *build, const struct server_config
 {
 	const struct holder *end = build->holders + build->registry->sweep.processes.count;
 	struct family family = { config };
-	bool by_port = false;
 
 	for (const struct holder *holder = build->holders; holder < end; holder++)
-		by_port |=
+		family.by_port |=
 			may_be_head(build, holder, config) && listens(holder->process, url_port(config->url));
 	for (struct holder *holder = build->holders; holder < end; holder++) {
 		if (!may_be_head(build, holder, config) ||
-		    (by_port && !listens(holder->process, url_port(config->url))))
+		    (family.by_port && !listens(holder->process, url_port(config->url))))
 			continue;
 		holder->head_of = config;
 		*PUSH(build->arena, family.heads) = holder;
@@ -129,20 +129,37 @@ static void measure(struct build *build, const struct family *family, const stru
 	model->host_bytes = reading_add(own_memory, uses_gtt(&model->uses, true));
 }
 
-/* A process that holds several models says nothing of any one of them. */
-static void count_once(struct server *server)
+static struct holder *runner_of(const struct build *build, const struct model *model)
 {
-	FOR_EACH (model, server->models) {
-		for (struct model *other = server->models.at; other < model && model->pids.count; other++)
-			if (other->pids.count && other->pids.at[0] == model->pids.at[0])
-				other->measured = model->measured = unknown(REASON_AMBIGUOUS);
-	}
-	FOR_EACH (model, server->models) {
-		if (model->measured.reason != REASON_AMBIGUOUS)
-			continue;
-		model->gpu_bytes = model->host_bytes = model->measured;
-		model->swapped = INAPPLICABLE;
-		model->uses.count = model->pids.count = 0;
+	return model->pids.count ? find_holder(build, model->pids.at[0]) : NULL;
+}
+
+static bool shares_in_server(const struct server *server, const struct model *model)
+{
+	FOR_EACH (other, server->models)
+		if (other != model && other->pids.count && other->pids.at[0] == model->pids.at[0])
+			return true;
+	return false;
+}
+
+/* A proxy and the server behind it may both name a process, but a guess gives way. */
+void count_models_once(struct build *build)
+{
+	FOR_EACH (server, build->snapshot->servers) {
+		FOR_EACH (model, server->models) {
+			const struct holder *runner = runner_of(build, model);
+
+			if (runner && runner->models > 1 &&
+			    (server->guessed || shares_in_server(server, model)))
+				model->measured = unknown(REASON_AMBIGUOUS);
+		}
+		FOR_EACH (model, server->models) {
+			if (model->measured.reason != REASON_AMBIGUOUS)
+				continue;
+			model->gpu_bytes = model->host_bytes = model->measured;
+			model->swapped = INAPPLICABLE;
+			model->uses.count = model->pids.count = 0;
+		}
 	}
 }
 
@@ -172,7 +189,7 @@ static const char *common_workload(const struct build *build, const struct famil
 			name = NULL;
 	FOR_EACH (model, server->models)
 		if (!name && model->pids.count)
-			name = find_holder(build, model->pids.at[0])->workload;
+			name = runner_of(build, model)->workload;
 	return name;
 }
 
@@ -186,7 +203,11 @@ void tie_server(struct build *build, const struct polled_server *polled, struct 
 	for (size_t i = 0; i < server->models.count; i++)
 		measure(build, &family, &polled->reply.models.at[i], server->models.count == 1,
 			&server->models.at[i]);
-	count_once(server);
+	FOR_EACH (model, server->models)
+		if (runner_of(build, model))
+			runner_of(build, model)->models++;
+	server->guessed =
+		polled->config->provenance == CONFIGURED && !polled->config->workload && !family.by_port;
 	server->workload = server->workload ?: common_workload(build, &family, server);
 	if (!server->workload)
 		return;

@@ -36,23 +36,65 @@ static struct reading add_limits(struct reading a, struct reading b, bool first)
 	return first ? b : applies(a) && applies(b) ? reading_add(a, b) : INAPPLICABLE;
 }
 
-/* Returns whether its charge includes GTT. */
-static bool add_cgroup(struct build *build, struct workload *workload, const struct cgroup_record *cgroup,
-		       bool first)
+static const struct charge *charge_of(const struct build *build, const struct cgroup_record *cgroup)
 {
-	const struct charge *charge =
-		&build->registry->cgroups.at[cgroup - build->registry->sweep.cgroups.at].charge;
-	struct reading limit = is_known(cgroup->state) ? charge->limit : cgroup->state;
+	return &build->registry->cgroups.at[cgroup - build->registry->sweep.cgroups.at].charge;
+}
+
+/* A memory.max, and the cgroup that has it. */
+struct ceiling {
+	const char *folder; /* ends in a slash, so that those below it sort right after it */
+	struct reading bytes;
+};
+
+static int by_folder(const void *a, const void *b)
+{
+	return strcmp(((const struct ceiling *)a)->folder, ((const struct ceiling *)b)->folder);
+}
+
+/* A limit that several of its cgroups lie under counts once. One that has none leaves them all with none. */
+static struct reading common_limit(struct build *build, const struct member *members, size_t count)
+{
+	LIST(struct ceiling) ceilings = { 0 };
+	struct reading sum = known(0);
+	const char *counted = NULL;
+
+	for (const struct member *member = members; member < members + count; member++) {
+		const struct cgroup_record *cgroup = member->cgroup;
+		const struct charge *charge = charge_of(build, cgroup);
+		struct reading limit = is_known(cgroup->state) ? charge->limit : cgroup->state;
+
+		if (!applies(limit) || (cgroup->kind == WORKLOAD_PROCESS && !is_known(limit)))
+			return INAPPLICABLE;
+		if (count == 1)
+			return limit;
+		if (!is_known(limit))
+			sum = limit;
+		else if (member == members || member[-1].cgroup != cgroup)
+			*PUSH(build->arena, ceilings) = (struct ceiling){
+				arena_printf(build->arena, "%.*s/", charge->limit_length, cgroup->path), limit
+			};
+	}
+	SORT(ceilings, by_folder);
+	FOR_EACH (ceiling, ceilings) {
+		if (counted && after(ceiling->folder, counted))
+			continue;
+		counted = ceiling->folder;
+		sum = reading_add(sum, ceiling->bytes);
+	}
+	return sum;
+}
+
+/* Returns whether its charge includes GTT. */
+static bool add_cgroup(struct build *build, struct workload *workload, const struct cgroup_record *cgroup)
+{
+	const struct charge *charge = charge_of(build, cgroup);
 
 	/* The charge of a whole login session is not this process's, though its limit binds it. */
-	if (workload->kind == WORKLOAD_PROCESS) {
-		workload->cgroup_limit =
-			add_limits(workload->cgroup_limit, is_known(limit) ? limit : INAPPLICABLE, first);
+	if (workload->kind == WORKLOAD_PROCESS)
 		return false;
-	}
 	workload->cgroup_bytes = reading_add(workload->cgroup_bytes,
 					     is_known(cgroup->state) ? charge->current : cgroup->state);
-	workload->cgroup_limit = add_limits(workload->cgroup_limit, limit, first);
 	FOR_EACH (dmem, charge->dmem) {
 		if (is_false(dmem->used) && !applies(dmem->limit))
 			continue;
@@ -110,7 +152,7 @@ static void add_workload(struct build *build, const struct member *members, size
 				     .namespace = clean_name(arena, cgroup->namespace),
 				     .pod = clean_name(arena, cgroup->pod),
 				     .container = clean_name(arena, cgroup->container) };
-	struct reading own_memory = known(0);
+	struct reading own_memory = known(0), dmem_state = INAPPLICABLE;
 	bool covers_gtt = false;
 
 	for (const struct member *member = members; member < members + count; member++) {
@@ -121,7 +163,17 @@ static void add_workload(struct build *build, const struct member *members, size
 		own_memory = reading_add(own_memory, member->holder->process->memory);
 		add_queues(build, &workload, member->holder);
 		if (member == members || member[-1].cgroup != member->cgroup)
-			covers_gtt = add_cgroup(build, &workload, member->cgroup, member == members);
+			covers_gtt = add_cgroup(build, &workload, member->cgroup);
+		if (workload.kind != WORKLOAD_PROCESS)
+			dmem_state = reading_add(dmem_state, charge_of(build, member->cgroup)->dmem_state);
+	}
+	workload.cgroup_limit = common_limit(build, members, count);
+	FOR_EACH (use, workload.uses) {
+		if (is_unknown(dmem_state)) {
+			struct workload_device *entry = device_entry(arena, &workload, use->device);
+
+			entry->dmem_used = entry->dmem_limit = dmem_state;
+		}
 	}
 	SORT(workload.pids, by_number);
 	workload.gpu_bytes = uses_total(&workload.uses);

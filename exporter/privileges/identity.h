@@ -1,7 +1,7 @@
 /* This process's user and capabilities. */
 #pragma once
 
-#include "collectors/base/log.h"
+#include "collectors/base/failure.h"
 
 #include <linux/capability.h>
 #include <sys/types.h>

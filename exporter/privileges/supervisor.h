@@ -1,4 +1,4 @@
-/* The two privileged processes. Each ends when the listener closes its socket. */
+/* The two privileged processes. Each ends when the listener lets go of it. */
 #pragma once
 
 #include "collectors/base/source.h"

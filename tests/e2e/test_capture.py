@@ -15,7 +15,7 @@ from support.mock_server import hang, hang_up, ollama_blob, ollama_model, ollama
 SECRET = "hunter2"
 PATIENT = "--scrape.timeout=20s"
 DUMP = f"""Layer: {SECRET}
-GPU0:
+\033[1mGPU0:\033[0m
 \tdeviceType = PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU
 \tdeviceUUID = {SECRET}
 \tdriverID = DRIVER_ID_MESA_RADV
@@ -66,7 +66,7 @@ def test_a_busy_machine_with_a_secret_in_every_place(tmp_path, machine, ollama):
     machine.kfd_node(apu, unique_id=SECRET)
     machine.write("usr/share/misc/pci.ids", f"1002  AMD\n\t1111  {SECRET}\n\t1586  Halo\n1003  {SECRET}\n")
     machine.write("proc/cmdline", f'root=UUID={SECRET} a="b gpu {SECRET}" amdttm.pages_limit=9 '
-                                  f"tmm.page_limit=7 -- gpu={SECRET}\n")
+                                  f"tmm.page_limit=7 gpu_node.token={SECRET} -- gpu={SECRET}\n")
     machine.write("proc/self/mountinfo", f"21 20 0:5 / /home/{SECRET} rw - nfs {SECRET}:/ rw\n")
     machine.write("etc/passwd", f"{SECRET}:x:1000:1000:{SECRET}:/home/{SECRET}:/bin/sh\n")
     unit, store = machine.service("ollama.service", GIB), f"home/{SECRET}/.local/share/containers/storage"
@@ -75,8 +75,9 @@ def test_a_busy_machine_with_a_secret_in_every_place(tmp_path, machine, ollama):
     runner = machine.process(200, "llama-server", unit, ["-m", f"/{SECRET}/{ollama_blob('a')}", SECRET], 150)
     runner.client(apu, 2 * GIB)
     runner.open(f"/home/{SECRET}/notes", f"pos:\t0\n{SECRET}\n")
-    runner.open(f"/{SECRET}/dev/dri/renderD128", f"pos:\t0\ndrm-client-name:\t{SECRET}\ndrm-driver:\tamdgpu\n"
-                                                 "drm-client-id:\t99\ndrm-resident-gtt:\t0\n")
+    runner.open(f"/dev/{SECRET}/dev/dri/renderD128",
+                f"pos:\t0\ndrm-client-name:\t{SECRET}\ndrm-driver:\tamdgpu\n"
+                "drm-client-id:\t99\ndrm-resident-gtt:\t0\n")
     runner.write("environ", f"KEY={SECRET}\0")
     machine.kfd_process(200, apu)
     cgroups = {"dock": machine.docker("dock", env=[SECRET]), "pod": machine.podman("pod"),
@@ -108,7 +109,7 @@ def test_a_busy_machine_with_a_secret_in_every_place(tmp_path, machine, ollama):
     assert scrape.get("tenant_quota_bytes", tenant='a "b"') == GIB
     assert scrape.labels("device_info")["name"] == "Halo"
     saved = contents(tmp_path / "first")
-    assert saved["proc/cmdline"] == b"amdttm.pages_limit=9 tmm.page_limit=7\n"
+    assert saved["proc/cmdline"] == b"amdttm.pages_limit=9 tmm.page_limit=7 gpu_node.token\n"
     assert container_id(SECRET).encode() not in b"".join(saved.values())
     assert not [path for path in saved if path.startswith("proc/40")]
 

@@ -65,6 +65,24 @@ def test_an_npu_client_is_a_holding_and_not_a_device(captures, machine):
     assert scrape.by("device", "device_attributed_bytes", region="gtt") == {apu.address: 0}
 
 
+@pytest.mark.parametrize("node, flags, uevent", [("accel/accel0", (), None), ("dri/renderD128", (), "junk\n"),
+                                                 ("dri/renderD128", ("--no-collector.drm",), None)])
+def test_a_client_that_tells_no_memory_is_unknown_even_with_no_gpu_to_its_name(machine, node, flags, uevent):
+    apu = machine.apu()
+    if uevent:
+        apu.write("uevent", uevent)
+    machine.process(100, "model", machine.service("a.service", GIB)).open(f"/dev/{node}", "pos:\t0\nflags:\t02\n")
+    scrape = metrics(machine.flag, *flags)
+    assert scrape.get("workload_used_bytes", workload="a.service", region="gtt") == "unsupported"
+    assert scrape.get("workload_footprint_bytes", workload="a.service") == "unsupported"
+
+
+def test_a_client_of_a_card_that_is_no_gpu_is_no_holder(machine):
+    machine.apu()
+    machine.process(100, "Xorg").open("/dev/dri/card7", "pos:\t0\nflags:\t02\ndrm-driver:\tast\n")
+    assert not metrics(machine.flag).by("workload", "workload_info")
+
+
 def load_guest(machine, folder, node):
     """Lays out what was saved under a real kernel as one service."""
     cgroup, processes = machine.service("guest.service"), {}

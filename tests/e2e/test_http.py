@@ -160,6 +160,18 @@ def test_a_waiting_scrape_is_never_evicted(machine):
         assert Scrape(receive(waiting).body).get("host_oom_kills_total") == "timeout"
 
 
+def test_a_connection_that_asks_goes_to_the_back_of_those_to_evict(server):
+    with contextlib.ExitStack() as stack:
+        first, *idle = (stack.enter_context(send(server, b"")) for _ in range(MAX_CLIENTS))
+        for client in idle[-1], first:
+            client.sendall(get("/-/healthy"))
+            assert receive(client).status == 200
+        stack.enter_context(send(server, b""))
+        assert idle[0].recv(1) == b""
+        first.sendall(get("/-/healthy"))
+        assert receive(first).status == 200
+
+
 def test_more_scrapes_than_slots_take_turns(machine):
     with contextlib.ExitStack() as stack:
         stack.enter_context(machine.hanging("proc/vmstat"))

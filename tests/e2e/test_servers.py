@@ -249,3 +249,15 @@ def test_https_is_verified_and_ca_file_trusts_for_one_server(machine, tmp_path):
         "trusted": 1, "crlf": 1, "plain": "unreachable", "other": "unreachable", "misnamed": "unreachable"}
     refused = run("metrics", machine.flag, config(machine, {**entry, "ca_file": str(tmp_path / "own.key")}), status=2)
     assert "own.key is not a PEM file of certificates" in refused.stderr
+
+
+@pytest.mark.parametrize("published_as_is", [False, True])
+def test_a_container_is_not_counted_for_two_servers(machine, published_as_is):
+    with MockServer(llama()) as first, MockServer(llama()) as second:
+        port = first.url.rpartition(":")[2] if published_as_is else "80"
+        machine.process(100, "llama-server", machine.docker("llm"), ["--port", port]).client(machine.apu(), 6 * MIB)
+        scrape = metrics(machine.flag, PATIENT, "--no-collector.discovery",
+                         *(f"--server=llama-server={server.url}" for server in (first, second)))
+    found = scrape.by("server", "model_host_bytes")
+    assert found.pop("llama-server") == (6 * MIB if published_as_is else "ambiguous")
+    assert list(found.values()) == ["ambiguous"]

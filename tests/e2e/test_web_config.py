@@ -1,5 +1,6 @@
 """--web.config.file: TLS, client certificates, passwords and their renewal."""
 import contextlib
+import http.client
 import re
 import select
 import socket
@@ -240,3 +241,23 @@ def test_a_servers_failed_certificate_is_logged_once(machine, pki):
     with MockServer({}, tls=context) as mock, serve(machine.flag, f"--server=ollama={mock.url}") as server:
         assert [server.scrape().get("server_up") for _ in range(3)] == [0] * 3
         assert server.log().count("server ollama: its certificate cannot be verified") == 1
+
+
+def test_a_crowd_of_scrapes_gets_whole_replies_of_several_tls_records(machine, pki, tmp_path):
+    for bus in range(1, 17):
+        machine.discrete(f"0000:{bus:02x}:00.0")
+    context = pki.context()
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(machine.hanging("proc/vmstat"))
+        server = stack.enter_context(serve(machine.flag, web_flag(tmp_path, tls_server_config=pki.server.files),
+                                           "--scrape.timeout=60s"))
+        clients = []
+        for last in [False] * 299 + [True]:  # more than are kept once they have their answer
+            plain = socket.create_connection(("127.0.0.1", server.port), timeout=60)
+            clients.append(stack.enter_context(context.wrap_socket(plain, server_hostname="127.0.0.1")))
+            hurry = "X-Prometheus-Scrape-Timeout-Seconds: 0.5\r\n" * last
+            clients[-1].sendall(f"GET /metrics HTTP/1.1\r\nHost: localhost\r\n{hurry}\r\n".encode())
+        for client in clients:
+            response = http.client.HTTPResponse(client)
+            response.begin()
+            assert len(response.read()) > 16384  # which raises if it is cut short

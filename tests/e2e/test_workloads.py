@@ -214,3 +214,21 @@ def test_no_output_has_a_command_line_or_an_environment(machine, apu):
     process.client(apu, GIB)
     texts = outputs(machine)
     assert "speech" in texts[0] and not [text for text in texts if "s3cret" in text]
+
+
+@pytest.mark.parametrize("own_limits, expected", [((None, None), 8 + 3), ((2, None), 8 + 3), ((2, 4), 2 + 4 + 3)])
+def test_a_limit_above_several_cgroups_of_one_name_counts_once(machine, apu, own_limits, expected):
+    machine.cgroup("/user.slice/user-1000.slice", limit=8 * GIB)
+    machine.cgroup("/user.slice/user-1001.slice", limit=3 * GIB)
+    for pid, (user, limit) in enumerate(zip((1000, 1000, 1001), (*own_limits, None)), 100):
+        session = machine.cgroup(f"/user.slice/user-{user}.slice/session-{pid}.scope", GIB,
+                                 limit * GIB if limit else "max")
+        machine.process(pid, "python3", session).client(apu, GIB)
+    assert metrics(machine.flag).get("workload_cgroup_limit_bytes", workload="python3") == expected * GIB
+
+
+def test_a_dmem_list_that_cannot_be_read_is_unknown(machine):
+    card, cgroup = machine.discrete(), machine.service("a.service", GIB)
+    machine.process(100, "a", cgroup).client(card, vram=GIB)
+    machine.write(f"sys/fs/cgroup{cgroup}/dmem.current", b"x\0y")
+    assert metrics(machine.flag).get("workload_dmem_used_bytes", device=card.address) == "malformed"

@@ -106,7 +106,7 @@ START_TEST(a_log_line_is_one_harmless_line)
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 
 	ck_assert_ptr_nonnull(freopen("log", "w", stderr));
-	log_debug("hidden");
+	log_at(LEVEL_DEBUG, "hidden");
 	log_warn("%s", "a\n\x1b[2J\xc2\x9b \xc3\xa9");
 	ck_assert_int_eq(read_path("log", KIB, &text), 0);
 	ck_assert_str_eq(buffer_text(&text), "gpumem_exporter: a??[2J?? \xc3\xa9\n");
