@@ -9,6 +9,7 @@
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #define FIRST_READ_BYTES 256
@@ -291,6 +292,18 @@ int path_access(struct reader *reader, unsigned how, const char *format, ...)
 {
 	FORMAT_PATH(path, format);
 	return check_path(reader, NOTE_ACCESS, how, path);
+}
+
+dev_t device_number(struct reader *reader, unsigned how, const char *format, ...)
+{
+	struct statx status;
+
+	FORMAT_PATH(path, format);
+	/* From what is cached, so that a file system that hangs is not asked. */
+	if (statx(root_fd(reader, how), path, AT_STATX_DONT_SYNC, STATX_TYPE, &status) < 0 ||
+	    !S_ISCHR(status.stx_mode))
+		return 0;
+	return makedev(status.stx_rdev_major, status.stx_rdev_minor);
 }
 
 /* A pass over one folder. */

@@ -54,6 +54,9 @@ bool path_exists(struct reader *reader, unsigned how, const char *format, ...) P
 /* Whether we may open it for reading and writing, going by its permissions. Opens nothing. An errno, or 0. */
 int path_access(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
 
+/* The number of the character device that a path leads to, or 0. Opens nothing, and takes no note. */
+dev_t device_number(struct reader *reader, unsigned how, const char *format, ...) PRINTF(3);
+
 /* A folder's entries, in no order. They last as long as the arena. */
 struct names read_folder(struct reader *reader, struct arena *arena, unsigned how, const char *format, ...)
 	PRINTF(4);

@@ -30,6 +30,16 @@ static const char *recall(const json_t *names, const char *key)
 	return json_string_value(json_object_get(names, key));
 }
 
+struct passwd_line next_passwd_line(char **rest)
+{
+	char *line = strsep(rest, "\n"), *fields[6];
+
+	for (size_t i = 0; i < COUNT(fields); i++)
+		fields[i] = strsep(&line, ":");
+	return fields[5] ? (struct passwd_line){ numbered(fields[2], ""), fields[5] + strspn(fields[5], "/") }
+			 : (struct passwd_line){ -1, "" };
+}
+
 /* From etc/passwd and not NSS, which would ask a socket and ignore the root. Empty if it is not there. */
 static const char *home_folder(struct reader *reader, json_t *cache, int uid)
 {
@@ -38,12 +48,10 @@ static const char *home_folder(struct reader *reader, json_t *cache, int uid)
 	char *rest = fresh ? read_file(reader, RUNTIME_FILE, "etc/passwd").data : NULL;
 
 	while (rest) {
-		char *line = strsep(&rest, "\n"), *fields[6];
+		struct passwd_line line = next_passwd_line(&rest);
 
-		for (size_t i = 0; i < COUNT(fields); i++)
-			fields[i] = strsep(&line, ":");
-		if (fields[5] && numbered(fields[2], "") == uid) {
-			remember(user, "home", fields[5] + strspn(fields[5], "/"));
+		if (line.uid == uid && uid >= 0) {
+			remember(user, "home", line.home);
 			break;
 		}
 	}
@@ -93,17 +101,24 @@ void name_docker(struct reader *reader, json_t *cache, int uid, const char *id, 
 }
 
 /* The list is parsed an entry at a time, which bounds the memory that a user's file can cost. */
+json_t *next_of_podman(const char **at)
+{
+	*at += strspn(*at, "[, \t\r\n");
+
+	json_auto_t *entry = **at == '{' ? next_description(at) : NULL;
+
+	return recall(entry, "id") ? json_incref(entry) : NULL;
+}
+
 static void add_podman_list(json_t *names, const char *text)
 {
-	text += strspn(text, "[ \t\r\n");
-	for (int entries = 0; *text == '{' && entries < STORE_MAX_CONTAINERS; entries++) {
-		json_auto_t *entry = next_description(&text);
-		const char *id = recall(entry, "id");
+	for (int entries = 0; entries < STORE_MAX_CONTAINERS; entries++) {
+		json_auto_t *entry = next_of_podman(&text);
 
-		if (!id)
+		if (!entry)
 			return;
-		remember(names, id, json_string_value(json_array_get(json_object_get(entry, "names"), 0)));
-		text += strspn(text, ", \t\r\n");
+		remember(names, recall(entry, "id"),
+			 json_string_value(json_array_get(json_object_get(entry, "names"), 0)));
 	}
 }
 

@@ -19,3 +19,14 @@ void name_pod(struct reader *reader, json_t *cache, const char *id, struct cgrou
 
 /* Parses one container's JSON at `*at`, within bounds, and moves past it. NULL if it cannot. */
 json_t *next_description(const char **at);
+
+/* The same for Podman's list of them, from its start on. NULL also at an entry that has no `id`. */
+json_t *next_of_podman(const char **at);
+
+struct passwd_line {
+	int uid;	  /* -1 if the line has none */
+	const char *home; /* without its first slash */
+};
+
+/* Cuts the next line out of the text of etc/passwd. `*rest` is NULL after the last. */
+struct passwd_line next_passwd_line(char **rest);

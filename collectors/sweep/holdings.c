@@ -9,7 +9,9 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/sysmacros.h>
 
+#define DRM_MAJOR 226
 #define RENAME_NS (30 * SECOND) /* a container's name may be written after it starts, or changed */
 
 struct node_state {
@@ -17,7 +19,7 @@ struct node_state {
 	bool asleep;
 };
 
-/* Reading an xe client's fdinfo wakes its card, and only the link tells beforehand which card that is. */
+/* Reading an xe client's fdinfo wakes its card, and only the node tells beforehand which card that is. */
 static bool would_wake(struct round *round, const char *node)
 {
 	FOR_EACH (known_node, round->nodes)
@@ -42,6 +44,23 @@ static bool is_only_path(const char *fdinfo)
 	return strtoul(line_after(fdinfo, "flags:") ?: "", NULL, 8) & O_PATH;
 }
 
+/* A container may have a GPU's node under another's name. The kernel names each by its minor. */
+static void correct_node(struct reader *files, int pid, int fd, struct client_record *client)
+{
+	dev_t device =
+		files->roots->kernel[ROOT_PROC] ? device_number(files, ROOT_PROC, "%d/fd/%d", pid, fd) : 0;
+	const char *stem = after(client->node, "card") ? "card" : "renderD";
+	char path[32], target[48];
+
+	if (major(device) != DRM_MAJOR || numbered(client->node, stem) == (int)minor(device))
+		return;
+	snprintf(client->node, sizeof(client->node), "%s%u", stem, minor(device));
+	/* A replay has only the link to go by. */
+	snprintf(path, sizeof(path), "%d/fd/%d", pid, fd);
+	snprintf(target, sizeof(target), "/dev/dri/%s", client->node);
+	reader_note(files, ROOT_PROC, (struct note){ NOTE_LINK, 0, path, target, strlen(target) });
+}
+
 static void read_client(struct round *round, int pid, int fd)
 {
 	struct text link = read_link(round->files, ROOT_PROC, "%d/fd/%d", pid, fd);
@@ -52,6 +71,7 @@ static void read_client(struct round *round, int pid, int fd)
 		return;
 	COPY(client.node, node);
 	client.node[strcspn(client.node, " ")] = '\0'; /* " (deleted)" follows once the card is unplugged */
+	correct_node(round->files, pid, fd, &client);
 	/* NVIDIA's own nodes tell nothing in fdinfo. */
 	if (after(node, "nvidia")) {
 		COPY(client.driver, "nvidia");

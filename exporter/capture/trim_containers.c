@@ -72,9 +72,8 @@ void trim_podman(struct trimmer *trimmer, const struct note *note, struct buffer
 {
 	json_t *kept = json_array();
 
-	for (const char *text = note->data + strspn(note->data, "[ \t\r\n"); *text == '{';
-	     text += strspn(text, ", \t\r\n")) {
-		json_auto_t *entry = next_description(&text);
+	for (const char *text = note->data;;) {
+		json_auto_t *entry = next_of_podman(&text);
 		const char *id = json_string_value(json_object_get(entry, "id"));
 		const char *name = json_string_value(json_array_get(json_object_get(entry, "names"), 0));
 
@@ -136,17 +135,13 @@ void rename_homes(const struct trimmer *trimmer, struct notes *kept)
 			*PUSH(trimmer->arena, stored) = *note;
 	buffer_puts(&text, users->data);
 	for (char *rest = buffer_text(&text); rest;) {
-		char *line = strsep(&rest, "\n"), *fields[6];
-
-		for (size_t i = 0; i < COUNT(fields); i++)
-			fields[i] = strsep(&line, ":");
-
-		int uid = fields[5] ? numbered(fields[2], "") : -1;
+		struct passwd_line user = next_passwd_line(&rest);
+		int uid = user.uid;
 		size_t before = kept->list.count;
 
 		for (size_t i = 0; uid > 0 && i < stored.count; i++) {
 			struct note note = stored.at[i];
-			const char *below = after(note.path, fields[5] + strspn(fields[5], "/"));
+			const char *below = after(note.path, user.home);
 
 			if (!below || !after(below, USER_STORE))
 				continue;

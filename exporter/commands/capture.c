@@ -100,10 +100,11 @@ int capture_command(const struct settings *settings)
 	signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then a failed write like any other */
 
 	int error = folder_open(&folder, settings->operand);
-	CLEANUP(close_fd) int fd = folder.fd;
+	int status = error ? STATUS_USAGE : capture(settings, &folder);
 
-	if (!error)
-		return capture(settings, &folder);
-	log_error("cannot save in %s: %s; name a new or empty folder", settings->operand, strerror(-error));
-	return STATUS_USAGE;
+	if (error)
+		log_error("cannot save in %s: %s; name a new or empty folder", settings->operand,
+			  strerror(-error));
+	close_fd(&folder.fd);
+	return status;
 }

@@ -55,7 +55,7 @@ static bool has_node(const struct device *device, const char *node)
 	return equal(device->render_node, node) || equal(device->card ?: "", node);
 }
 
-/* A container may have renamed the node, so the address decides. Partitions share theirs. */
+/* In a tree a node may go by a container's name for it, so the address decides. Partitions share theirs. */
 static const struct device *device_of(const struct build *build, const struct client_record *client)
 {
 	const struct device *by_address = device_at(build, client->address), *by_node = NULL;

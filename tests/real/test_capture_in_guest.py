@@ -20,6 +20,8 @@ def stage(tmp_path_factory):
         stage = Stage(guest)
         stage.act(f"join {stage.service('a')} user 1000 0 open fill 33 pause")
         stage.act(f"join {stage.service('b')} user 1001 0 open fill 7 thread pause")
+        # As in a container that was given the node under another number.
+        guest.run("mv /dev/dri/renderD128 /dev/dri/renderD140")
         yield stage
 
 
@@ -44,6 +46,7 @@ def test_the_replay_is_the_guests_scrape(stage, tmp_path, uid, hidepid, pages):
     replayed = metrics("--replay", tmp_path)
     held = {labels["workload"]: value / PAGE for labels, value in replayed.find("workload_used_bytes")}
     assert held == pages
+    assert {labels["device"] for labels, _ in live.find("workload_used_bytes")} == {"testdrm"}
     assert steady(replayed) == steady(live)
     assert replayed.unknowns == live.unknowns
     assert replayed.get("host_memory_size_bytes") == live.get("host_memory_size_bytes")

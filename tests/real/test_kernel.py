@@ -70,6 +70,15 @@ def test_an_idle_process_that_opens_the_device_is_found(stage):
     assert pages(stage.searched()) == {"a.service": 12, "all": 12}
 
 
+def test_a_node_under_another_gpus_name_is_told_by_its_number(stage):
+    stage.act(f"join {stage.service('a')} open fill 5 pause")
+    stage.guest.run("echo 1 >/sys/module/testdrm/parameters/second; mv /dev/dri/renderD128 /dev/dri/renderD129")
+    stage.serve()
+    scrape = stage.scrape()
+    stage.guest.run("mv /dev/dri/renderD129 /dev/dri/renderD128; echo 0 >/sys/module/testdrm/parameters/second")
+    assert scrape.by("device", "device_attributed_bytes") == {"testdrm": 5 * PAGE, "second": 0}
+
+
 def test_a_gpu_that_comes_or_goes_shows_in_the_next_scrape(stage):
     stage.serve()
     for plugged in 1, 0, 1, 0:
