@@ -1,12 +1,12 @@
 """CPU for one gzip scrape on a kept connection"""
 import contextlib
+import ctypes
+import os
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 from bench import report
-from bench.contenders import contenders, floor
+from bench.contenders import check, contenders, floor, node_exporter, our_exporter
 from bench.measure import cpu_seconds
 from bench.trees import gpu_machine
 from support.exporter import UNPRIVILEGED
@@ -14,7 +14,7 @@ from support.exporter import UNPRIVILEGED
 # GPUs, how it is started, and times less CPU. Without privileges it has no reader to wake.
 TREES = {"1-GPU": (1, (), 4), "8-GPU": (8, (), 6), "1-GPU, no child": (1, UNPRIVILEGED, 4)}
 LIVE_GOAL, IDLE_PROCESSES = 2, 300
-ISOLATED = Path(__file__).parents[2] / "scripts/isolated"
+CLONE_NEWPID = 0x20000000
 PACES = {"back to back": {"rounds": 10, "burst": 100, "seconds": 0.06},
          "a second apart": {"rounds": 60, "burst": 1, "seconds": 1}}
 
@@ -46,29 +46,47 @@ def on_trees(folder):
                 report.cpu_row(f"{name}, {pace}", seconds[ours], seconds[peer], TREES[name][2], seconds[least])
 
 
-def on_live_procfs(path, work, goal=None):
+@contextlib.contextmanager
+def pid_namespace(stack):
+    """Processes that start meanwhile are in a new one, which lasts as long as the stack."""
+    libc = ctypes.CDLL(None)
+    with open("/proc/self/ns/pid") as own:
+        assert libc.unshare(CLONE_NEWPID) == 0
+        try:
+            start_sleeper(stack)  # its init
+            yield
+        finally:
+            assert libc.setns(own.fileno(), CLONE_NEWPID) == 0
+
+
+def start_sleeper(stack):
+    sleeper = stack.enter_context(subprocess.Popen(["sleep", "600"]))
+    stack.callback(sleeper.kill)
+    return sleeper.pid
+
+
+def on_live_procfs(path, alone):
+    """With `alone` the exporter's /proc has only the idle processes. Else it has all of this machine's too."""
     with contextlib.ExitStack() as stack:
-        sleepers = []
-        for _ in range(IDLE_PROCESSES):
-            sleepers.append(stack.enter_context(subprocess.Popen(["sleep", "600"])))
-            stack.callback(sleepers[-1].kill)
         machine = gpu_machine(path, 1)
-        pair = stack.enter_context(contenders(machine, live=True))
+        with pid_namespace(stack) if alone else contextlib.nullcontext():
+            pids = [start_sleeper(stack) for _ in range(IDLE_PROCESSES)]
+            ours = stack.enter_context(our_exporter(machine, True, ("unshare", "--mount-proc") * alone))
+        pair = ours, stack.enter_context(node_exporter(machine, True))
+        check(machine, *pair, True)
         cost(pair, rounds=2, burst=25, seconds=1)
         seconds = cost(pair, **PACES["a second apart"])
+        check(machine, *pair, True)
         # Afterwards, or it would be one more active process to search.
-        with floor(path.parent, machine, pair[0], [sleeper.pid for sleeper in sleepers]) as least:
+        with floor(path.parent, machine, ours, pids) as least:
             least.scrape()
-            report.cpu_row(work, *seconds.values(), goal, cost([least], rounds=15, burst=1, seconds=1)[least])
+            report.cpu_row(f"1-GPU, {IDLE_PROCESSES} idle processes" if alone else "  and this machine's own",
+                           *seconds.values(), LIVE_GOAL, cost([least], rounds=15, burst=1, seconds=1)[least])
 
 
 def run(folder):
     report.heading()
     on_trees(folder)
-    # In a PID namespace of its own, so that the figure does not depend on what else this machine runs.
-    subprocess.check_call([ISOLATED, sys.executable, "-m", __name__, folder / "alone"])
-    on_live_procfs(folder / "shared", "  and this machine's own")
-
-
-if __name__ == "__main__":
-    on_live_procfs(Path(sys.argv[1]), f"1-GPU, {IDLE_PROCESSES} idle processes", LIVE_GOAL)
+    if os.geteuid() == 0:
+        on_live_procfs(folder / "alone", True)
+    on_live_procfs(folder / "shared", False)

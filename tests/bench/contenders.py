@@ -43,7 +43,7 @@ def live_ram():
     return 1024 * int(Path("/proc/meminfo").read_text().split()[1])
 
 
-def check(machine, ours, peer, live):
+def check(machine, ours, peer, live=False):
     """A cheap scrape proves nothing unless it has the figures, and fresh ones: so the counters move first."""
     for device in machine.devices:
         device.gtt_used += 4096
@@ -60,21 +60,31 @@ def check(machine, ours, peer, live):
 
 
 @contextlib.contextmanager
-def contenders(machine, live=False, prefix=()):
-    """Yields (ours, peer), and checks their answers before and after. With `live` they read the real /proc."""
+def our_exporter(machine, live=False, prefix=()):
+    """With `live` it reads the real /proc, as does the next."""
+    with serve(f"--path.sysfs={machine.path}/sys" if live else machine.flag, prefix=prefix) as server:
+        yield Contender(server.process.pid, server.url)
+
+
+@contextlib.contextmanager
+def node_exporter(machine, live=False):
     procfs = "/proc" if live else f"{machine.path}/proc"
     address = free_address()
     command = ["prometheus-node-exporter", f"--web.listen-address={address}",
                "--web.disable-exporter-metrics",
                f"--path.sysfs={machine.path}/sys", f"--path.procfs={procfs}",
                "--collector.disable-defaults", "--collector.drm", "--collector.meminfo", "--collector.hwmon"]
-    url = f"http://{address}"
-    flags = [f"--path.sysfs={machine.path}/sys"] if live else [machine.flag]
-    with serve(*flags, prefix=prefix) as server, daemon(command, url, machine.path.with_suffix(".log")) as process:
-        pair = Contender(server.process.pid, server.url), Contender(process.pid, url)
-        check(machine, *pair, live)
-        yield pair
-        check(machine, *pair, live)
+    with daemon(command, f"http://{address}", machine.path.with_suffix(".log")) as process:
+        yield Contender(process.pid, f"http://{address}")
+
+
+@contextlib.contextmanager
+def contenders(machine, prefix=()):
+    """Yields (ours, peer), and checks their answers before and after."""
+    with our_exporter(machine, prefix=prefix) as ours, node_exporter(machine) as peer:
+        check(machine, ours, peer)
+        yield ours, peer
+        check(machine, ours, peer)
 
 
 @contextlib.contextmanager

@@ -7,14 +7,12 @@ def heading(peer="node_exporter"):
 
 
 def _row(*cells, goal, met, note=""):
-    verdict = f"{goal}: {'met' if met else 'MISSED'}" if goal else "none"
-    print(ROW.format(*cells, verdict + note), flush=True)
+    print(ROW.format(*cells, f"{goal}: {'met' if met else 'MISSED'}{note}"), flush=True)
 
 
 def cpu_row(work, ours, peer, goal, floor=None):
     _row(work, f"{ours * 1e6:.0f} us", f"{peer * 1e6:.0f} us", f"{peer / ours:.2f}x less",
-         goal=goal and f"{goal}x less", met=goal and peer / ours >= goal,
-         note=f"; floor {floor * 1e6:.0f} us" if floor else "")
+         goal=f"{goal}x less", met=peer / ours >= goal, note=f"; floor {floor * 1e6:.0f} us" if floor else "")
 
 
 def memory_row(work, ours, peer, goal):
