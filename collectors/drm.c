@@ -1,6 +1,7 @@
 /* Which GPUs there are. */
 #include "collectors/base/clock.h"
 #include "collectors/base/text.h"
+#include "collectors/base/tree_watch.h"
 #include "collectors/identity.h"
 #include "collectors/nvidia_nodes.h"
 
@@ -24,7 +25,7 @@ static void list_cards(struct run *run, void *result)
 {
 	struct cards *cards = result;
 
-	roots_refresh(&run->options->roots);
+	tree_check(&run->options->roots);
 
 	struct names entries = read_folder(run->files, run->arena, ROOT_SYS, "class/drm");
 

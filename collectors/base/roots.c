@@ -1,7 +1,5 @@
 #include "collectors/base/roots.h"
 
-#include "collectors/base/tree_watch.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -38,12 +36,16 @@ int roots_open(struct roots *roots)
 	return 0;
 }
 
+bool root_may_move(const struct roots *roots, enum root root)
+{
+	return !roots->kernel[root] && roots->path[root] && strcmp(roots->path[root], "/") != 0;
+}
+
 static bool has_moved(const struct roots *roots, enum root root)
 {
 	struct stat named, held;
 
-	return roots->path[root] && strcmp(roots->path[root], "/") != 0 &&
-	       stat(roots->path[root], &named) == 0 &&
+	return root_may_move(roots, root) && stat(roots->path[root], &named) == 0 &&
 	       (fstat(roots->fd[root], &held) < 0 || named.st_ino != held.st_ino ||
 		named.st_dev != held.st_dev);
 }
@@ -53,7 +55,7 @@ bool roots_reopen(const struct roots *roots)
 	bool moved = false;
 
 	for (int i = 0; i < ROOT_COUNT; i++) {
-		int fd = roots->kernel[i] || !has_moved(roots, i) ? -1 : open_folder(roots->path[i]);
+		int fd = has_moved(roots, i) ? open_folder(roots->path[i]) : -1;
 
 		if (fd < 0)
 			continue;
@@ -63,12 +65,6 @@ bool roots_reopen(const struct roots *roots)
 		moved = true;
 	}
 	return moved;
-}
-
-void roots_refresh(const struct roots *roots)
-{
-	if (!roots->kernel[ROOT_SYS] || !roots->kernel[ROOT_PROC])
-		tree_check(roots_reopen(roots));
 }
 
 void roots_close(struct roots *roots)

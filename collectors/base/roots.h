@@ -22,6 +22,5 @@ int roots_open(struct roots *roots);
 /* Follows a tree that has been created or swapped since. True if there was one. */
 bool roots_reopen(const struct roots *roots);
 
-/* Once a round: the same, and learns whether the tree has changed. */
-void roots_refresh(const struct roots *roots);
+bool root_may_move(const struct roots *roots, enum root root);
 void roots_close(struct roots *roots);

@@ -1,6 +1,7 @@
 #include "collectors/base/tree_watch.h"
 
 #include "collectors/base/arena.h"
+#include "collectors/base/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,16 +15,18 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define STEADY_ROUNDS                                                                                        \
-	2 /* watching costs more than it saves in a tree that keeps changing, or is read once                \
-	   */
+/* Watching costs more than it saves in a tree that keeps changing, or is read once. */
+#define STEADY_ROUNDS 2
 #define WATCHES_MAX 2048
 #define LINKS_MAX 8
+#define LOOK_NS (5 * SECOND) /* a mount over a root, or the removal of an empty one, makes no event */
+#define WAY_EVENTS (IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR | IN_DONT_FOLLOW | IN_MASK_ADD)
 #define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int events = -1, steady_rounds;
 static uint64_t changes;
+static enum { WAYS_UNTRIED, WAYS_WATCHED, WAYS_REFUSED } ways; /* to the roots */
 static _Atomic uint64_t shape;
 
 /* The paths that have been followed since the last change. Most start alike. */
@@ -38,26 +41,6 @@ void tree_doubt(void)
 uint64_t tree_shape(void)
 {
 	return shape;
-}
-
-void tree_check(bool root_moved)
-{
-	char queue[4096];
-	bool changed = root_moved;
-
-	pthread_mutex_lock(&lock);
-	while (events >= 0 && read(events, queue, sizeof(queue)) > 0)
-		changed = true;
-	if (changed) {
-		changes++;
-		steady_rounds = 0;
-		followed = (typeof(followed)){ 0 };
-		arena_reset(&arena);
-	}
-	if (steady_rounds < STEADY_ROUNDS && ++steady_rounds == STEADY_ROUNDS && events < 0)
-		events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	shape = steady_rounds == STEADY_ROUNDS && events >= 0 ? changes + 1 : 0;
-	pthread_mutex_unlock(&lock);
 }
 
 /* sysfs, procfs and network file systems change without a word. */
@@ -107,6 +90,60 @@ static bool follow(const char *path, size_t base, int links)
 		return false;
 	*PUSH(&arena, followed) = arena_string(&arena, path);
 	return !arena.failed;
+}
+
+/* Each folder on the way reports only its own going, since one such as /tmp is busy. A link is refused. */
+static bool watch_way(const char *path)
+{
+	for (const char *end = path; *end;) {
+		end = strchrnul(end + 1, '/');
+
+		const char *folder = arena_copy(&arena, path, end - path);
+
+		if (inotify_add_watch(events, folder, WAY_EVENTS) < 0 || !reports_changes(folder))
+			return false;
+	}
+	return true;
+}
+
+static bool root_moved(const struct roots *roots, bool changed)
+{
+	static int64_t looked_ns;
+	int64_t now = now_ns();
+
+	if (ways == WAYS_WATCHED && !changed && now - looked_ns < LOOK_NS)
+		return false;
+	looked_ns = now;
+	if (ways == WAYS_UNTRIED && steady_rounds == STEADY_ROUNDS) {
+		ways = WAYS_WATCHED;
+		for (int i = 0; i < ROOT_COUNT; i++)
+			if (root_may_move(roots, i) && !watch_way(roots->path[i]))
+				ways = WAYS_REFUSED;
+	}
+	return roots_reopen(roots);
+}
+
+void tree_check(const struct roots *roots)
+{
+	char queue[4096];
+	bool changed = false;
+
+	if (roots->kernel[ROOT_SYS] && roots->kernel[ROOT_PROC])
+		return;
+	pthread_mutex_lock(&lock);
+	while (events >= 0 && read(events, queue, sizeof(queue)) > 0)
+		changed = true;
+	if (root_moved(roots, changed) || changed) {
+		changes++;
+		steady_rounds = 0;
+		ways = WAYS_UNTRIED;
+		followed = (typeof(followed)){ 0 };
+		arena_reset(&arena);
+	}
+	if (steady_rounds < STEADY_ROUNDS && ++steady_rounds == STEADY_ROUNDS && events < 0)
+		events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	shape = steady_rounds == STEADY_ROUNDS && events >= 0 ? changes + 1 : 0;
+	pthread_mutex_unlock(&lock);
 }
 
 bool is_trusted(const struct trust *trust)

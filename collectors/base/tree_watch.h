@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "collectors/base/roots.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -15,7 +17,7 @@ struct trust {
 
 /* From the start of a round until tree_check(), nothing is trusted. */
 void tree_doubt(void);
-void tree_check(bool root_moved);
+void tree_check(const struct roots *roots); /* also follows a root that has been swapped */
 
 /* A number that stands while no name on a watched path changes; 0 while the tree is not steady. */
 uint64_t tree_shape(void);

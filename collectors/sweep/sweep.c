@@ -137,6 +137,9 @@ static void rotate(struct sweeper *sweeper, int64_t elapsed_ns)
 	int64_t step_ns = ROTATION_NS / (int64_t)sweeper->seen.count;
 
 	sweeper->rotation_ns += elapsed_ns < ROTATION_NS ? elapsed_ns : ROTATION_NS;
+	/* Some at a time, because the first of a search costs three times as much as the next. */
+	if (sweeper->rotation_ns < RELIST_NS)
+		return;
 	for (; sweeper->rotation_ns >= step_ns; sweeper->rotation_ns -= step_ns)
 		sweeper->seen.at[sweeper->rotation++ % sweeper->seen.count].cpu_ns = 0;
 }

@@ -1,5 +1,6 @@
 /* Sweeps when it is asked to. It can read files and answer, and nothing else. */
 #include "collectors/base/log.h"
+#include "collectors/base/tree_watch.h"
 #include "collectors/collectors.h"
 #include "exporter/job.h"
 #include "exporter/privileges/channel.h"
@@ -27,7 +28,7 @@ void run_reader(int socket, const struct source_options *options)
 		_exit(1);
 	}
 	while (!error && await_question(&pipes)) {
-		roots_refresh(&options->roots);
+		tree_check(&options->roots);
 		job_run(job);
 		error = send_sweep(&pipes, job->result);
 	}

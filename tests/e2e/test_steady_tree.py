@@ -6,7 +6,7 @@ import pytest
 
 from support import GIB
 from support.exporter import UNPRIVILEGED, metrics, serve
-from support.machine import KFD
+from support.machine import KFD, Machine
 
 
 def swap_device(machine, apu):
@@ -56,3 +56,16 @@ def test_a_change_shows_at_once(machine, change, prefix):
         after = server.scrape().figures()
     assert after != before
     assert after == metrics(machine.flag, "--no-collector.setup", prefix=UNPRIVILEGED).figures()
+
+
+@pytest.mark.parametrize("through_link, swapped", [(False, "old/tree"), (False, "old"), (True, "link")])
+def test_a_change_on_the_way_to_the_root_shows_at_once(tmp_path, through_link, swapped):
+    for name, used in ("old", GIB), ("new", 2 * GIB):
+        Machine(tmp_path / name / "tree").apu(gtt_used=used)
+    (tmp_path / "link").symlink_to("old")
+    (tmp_path / "other").symlink_to("new")
+    with serve(f"--path.rootfs={tmp_path}/{'link' if through_link else 'old'}/tree", prefix=UNPRIVILEGED) as server:
+        assert {server.scrape().get("device_used_bytes", region="gtt") for _ in range(6)} == {GIB}
+        os.rename(tmp_path / swapped, tmp_path / "gone")
+        os.rename(tmp_path / ("other" if through_link else swapped.replace("old", "new")), tmp_path / swapped)
+        assert server.scrape().get("device_used_bytes", region="gtt") == 2 * GIB

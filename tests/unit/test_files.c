@@ -1,5 +1,7 @@
 #include "tests/unit/unit.h"
 
+#include "collectors/base/tree_watch.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -52,7 +54,7 @@ START_TEST(a_kept_file_never_goes_stale)
 
 	ck_assert_int_eq(rename("sys", "old"), 0);
 	put("sys/used", "3\n");
-	roots_refresh(files->roots);
+	tree_check(files->roots);
 	assert_known(read_count(files, ROOT_SYS | FILE_KEEP, "used"), 3);
 
 	ck_assert_int_eq(unlink("sys/used"), 0);
