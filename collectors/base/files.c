@@ -21,7 +21,7 @@ static _Atomic uint64_t answered;
 static const char *decimal(char *end, int number)
 {
 	*--end = '\0';
-	for (unsigned rest = abs(number); rest || !*end; rest /= 10)
+	for (long long rest = llabs(number); rest || !*end; rest /= 10)
 		*--end = (char)('0' + rest % 10);
 	if (number < 0)
 		*--end = '-';
