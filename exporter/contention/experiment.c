@@ -9,7 +9,8 @@
 
 #define WARM_TOKENS 8
 #define SECOND_TOKENS 1024 /* so that it seldom has to start again */
-#define POLL_MS 100	   /* how soon a signal that another thread took is noticed */
+#define SILENCE_NS (3 * SECOND)
+#define POLL_MS 100 /* how soon a signal that another thread took is noticed */
 
 /* One thread drives both requests, so their tokens are timed alike. */
 struct bench {
@@ -161,6 +162,21 @@ static int run_phases(struct bench *bench, struct arena *arena, struct contentio
 	return run_phase(bench, arena, &result->shared);
 }
 
+/*
+ * If its client leaves as a token is handed over, Ollama 0.24 never frees the slot, and the model answers
+ * nobody again. So an answer that is still flowing is read to its end.
+ */
+static void let_finish(struct bench *bench, const struct request *request)
+{
+	const struct stream *stream = &request->stream;
+
+	if (request->curl && stream->dialect == DIALECT_OLLAMA)
+		bench->experiment->tell("letting Ollama finish its answer", 1, 1);
+	while (request->curl && stream->dialect == DIALECT_OLLAMA &&
+	       now_ns() - (stream->last_ns ?: request->sent_ns) < SILENCE_NS && step(bench) == 0)
+		;
+}
+
 static struct party party_of(const struct contender *contender, struct arena *arena)
 {
 	return (struct party){ contender->server->name, contender->server->kind,
@@ -178,6 +194,10 @@ int experiment_run(const struct experiment *experiment, struct arena *arena, str
 			       { &experiment->second, multi, experiment->timeout_ns } };
 	int error = multi ? run_phases(&bench, arena, result) : refuse(failure, "cannot set up requests");
 
+	bench.sharing = false;
+	bench.failure = &(struct failure){ 0 }; /* the outcome is settled */
+	let_finish(&bench, &bench.first);
+	let_finish(&bench, &bench.second);
 	request_close(&bench.first);
 	request_close(&bench.second);
 	curl_multi_cleanup(multi);

@@ -128,6 +128,21 @@ def test_one_server_for_both_with_reasoning_restarts_and_peaks(machine):
     assert "\r" not in result.stderr and TEXT not in result.stdout + result.stderr
 
 
+def test_no_answer_of_ollamas_is_cut_off(machine):
+    class Counting(Gpu):
+        begun = ended = 0
+
+        def parts(self, *arguments):
+            self.begun += 1
+            yield from super().parts(*arguments)
+            self.ended += 1
+
+    gpu = Counting(second_stops_at=200)
+    with gpu.server() as server:
+        contend(machine, f"--server=ollama={server.url}")
+        wait_for(lambda: gpu.ended == gpu.begun, 5)
+
+
 def test_a_queue_gives_no_figure(machine):
     with Gpu(one_at_a_time=True, second_stops_at=30).server() as server:
         flag = f"--server=ollama={server.url}"
