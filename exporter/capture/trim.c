@@ -42,18 +42,15 @@ static bool matches_any(const char *const *patterns, const char *text)
 /* Either half of MODULE.NAME is enough, so that a typo in the other is saved too. */
 static void trim_boot_line(struct trimmer *trimmer, const struct note *note, struct buffer *out)
 {
-	static const char *const keys[] = {
-		"*ttm*",      "*gpu*",	     "amd*",	   "*gtt*",   "*vram*",	  "*.page*",
-		"*hugepage*", "i915*",	     "xe.*",	   "nvidia*", "nouveau*", "radeon*",
-		"drm*",	      "*modeset*",   "*iommu*",	   "cma",     "mem",	  "*cgroup*",
-		"zswap.*",    "swapaccount", "*blacklist", "psi",     NULL,
-	};
-
-	/* Another program may take a parameter with such a name, and a secret for its value. */
 	static const char *const kernel_keys[] = {
 		"amdgpu.*", "ttm.*",   "amdttm.*",    "*.gttsize",  "*.page*", "*hugepage*",
 		"i915.*",   "xe.*",    "*modeset",    "*iommu",	    "cma",     "mem",
 		"cgroup_*", "zswap.*", "swapaccount", "*blacklist", "psi",     NULL,
+	};
+	/* Only the name of these: another program may take such a parameter, and a secret for its value. */
+	static const char *const alike_keys[] = {
+		"*ttm*",    "*gpu*",   "amd*", "*gtt*",	    "*vram*",  "i915*",	   "nvidia*",
+		"nouveau*", "radeon*", "drm*", "*modeset*", "*iommu*", "*cgroup*", NULL,
 	};
 
 	for (const char *word = note->data, *end; *(word += strspn(word, " \t\n")); word = end) {
@@ -69,7 +66,7 @@ static void trim_boot_line(struct trimmer *trimmer, const struct note *note, str
 			break;
 		if (matches_any(kernel_keys, key))
 			buffer_printf(out, "%s%.*s", out->size ? " " : "", (int)(end - word), word);
-		else if (matches_any(keys, key))
+		else if (matches_any(alike_keys, key))
 			buffer_printf(out, "%s%.*s", out->size ? " " : "", (int)strcspn(key, "\""), key);
 	}
 	buffer_puts(out, "\n");

@@ -100,11 +100,13 @@ int capture_command(const struct settings *settings)
 	signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then a failed write like any other */
 
 	int error = folder_open(&folder, settings->operand);
-	int status = error ? STATUS_USAGE : capture(settings, &folder);
+	int status = STATUS_USAGE;
 
 	if (error)
 		log_error("cannot save in %s: %s; name a new or empty folder", settings->operand,
 			  strerror(-error));
+	else
+		status = capture(settings, &folder);
 	close_fd(&folder.fd);
 	return status;
 }

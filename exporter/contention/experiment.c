@@ -170,11 +170,12 @@ static void let_finish(struct bench *bench, const struct request *request)
 {
 	const struct stream *stream = &request->stream;
 
-	if (request->curl && stream->dialect == DIALECT_OLLAMA)
-		bench->experiment->tell("letting Ollama finish its answer", 1, 1);
-	while (request->curl && stream->dialect == DIALECT_OLLAMA &&
-	       now_ns() - (stream->last_ns ?: request->sent_ns) < SILENCE_NS && step(bench) == 0)
-		;
+	if (!request->curl || stream->dialect != DIALECT_OLLAMA)
+		return;
+	bench->experiment->tell("letting Ollama finish its answer", 1, 1);
+	while (request->curl && now_ns() - (stream->last_ns ?: request->sent_ns) < SILENCE_NS)
+		if (step(bench) < 0)
+			return;
 }
 
 static struct party party_of(const struct contender *contender, struct arena *arena)

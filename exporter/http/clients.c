@@ -19,7 +19,7 @@ static void leave_queue(struct client *client)
 	client->queue = NULL;
 }
 
-void client_wait(struct client_queue *queue, struct client *client)
+void client_join(struct client_queue *queue, struct client *client)
 {
 	leave_queue(client);
 	TAILQ_INSERT_TAIL(&queue->members, client, link);
@@ -84,7 +84,7 @@ static struct client *admit(struct clients *clients, struct MHD_Connection *conn
 		return NULL;
 	}
 	client->connection = connection;
-	client_wait(&clients->others, client);
+	client_join(&clients->others, client);
 	if (web_has_tls(clients->web))
 		start_tls(clients, client);
 	return client;
@@ -126,7 +126,7 @@ void client_suspend(struct client *client)
 
 void client_resume(struct clients *clients, struct client *client)
 {
-	client_wait(&clients->others, client);
+	client_join(&clients->others, client);
 	if (client->suspended)
 		MHD_resume_connection(client->connection);
 	client->suspended = false;

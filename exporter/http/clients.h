@@ -53,8 +53,8 @@ gnutls_session_t client_session(const struct client *client);
 /* Whether its certificate passes the configuration in force, which may be newer than its handshake. */
 bool client_still_trusted(const struct clients *clients, const struct client *client);
 
-/* Unless it is also suspended, the library offers its request again on every run. */
-void client_wait(struct client_queue *queue, struct client *client);
+/* At the back. While a request has no reply and is not suspended, the library offers it on every run. */
+void client_join(struct client_queue *queue, struct client *client);
 void client_suspend(struct client *client); /* from the request handler only */
 void client_resume(struct clients *clients, struct client *client);
 

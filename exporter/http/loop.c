@@ -64,13 +64,13 @@ static int wait_ms(struct MHD_Daemon *daemon, const struct clients *clients, int
 }
 
 /*
- * After a reply the daemon has more work, and a poll between them would only cost time.
+ * After a reply the daemon has more work, and a poll between its runs would only cost time.
  * Returns the ms until a handshake or a reply runs out of time, or -1.
  */
 static int run_daemon(struct MHD_Daemon *daemon, struct service *service)
 {
 	struct clients *clients = &service->clients;
-	int runs = 0, due_ms = -1;
+	int runs = 0, due_ms;
 
 	do {
 		clients->run_again = false;

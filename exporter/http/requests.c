@@ -58,7 +58,7 @@ static void wait_for_round(struct service *service, struct client *client, const
 	client->wanted.representation = route_representation(route, preferred_format(&preferences));
 	client->wanted.gzip = accepts_gzip(&preferences);
 	client->wanted.asker = client->wanted.representation->answer ? client->connection : NULL;
-	client_wait(&service->clients.waiting, client);
+	client_join(&service->clients.waiting, client);
 	scraper_start(service->scraper, preferred_timeout_ns(&preferences, service->timeout_ns),
 		      route->openmetrics != NULL);
 }
@@ -100,7 +100,7 @@ static enum MHD_Result wait_for_hash(struct service *service, struct client *cli
 	if (service->clients.checking.count == MAX_CHECKING)
 		return say(service, client->connection, MHD_HTTP_TOO_MANY_REQUESTS,
 			   "Too many passwords are waiting to be checked.\n");
-	client_wait(&service->clients.checking, client);
+	client_join(&service->clients.checking, client);
 	client_suspend(client);
 	return MHD_YES;
 }
@@ -121,7 +121,7 @@ enum MHD_Result request_handle(void *context, struct MHD_Connection *connection,
 	if (!*state) {
 		*state = &head_checked;
 		client->denied = false;
-		client_wait(&service->clients.others, client); /* at the back */
+		client_join(&service->clients.others, client);
 		web_refresh(service->web);
 		return client_still_trusted(&service->clients, client)
 			       ? check_head(service, connection, method)

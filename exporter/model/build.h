@@ -58,6 +58,9 @@ void count_models_once(struct build *build);
 /* Whether one of them serves the device's driver. */
 struct reading icd_installed(const struct icds *icds, const struct device *device);
 
+/* NULL if the kernel's command line does not have it. */
+const struct boot_parameter *find_parameter(const struct build *build, const char *module, const char *name);
+
 /* NULL if no listed GPU has that address. */
 const struct device *device_at(const struct build *build, const char *address);
 

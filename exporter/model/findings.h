@@ -24,7 +24,6 @@ const char *limit_remedy(struct build *build, int64_t bytes);
 
 /* findings_boot.c */
 void check_boot_parameters(struct build *build);
-const struct boot_parameter *find_parameter(const struct build *build, const char *module, const char *name);
 
 /* findings_access.c */
 void check_driver(struct build *build, const struct device *device);

@@ -17,14 +17,6 @@ static const char *const names[] = { [GTT_SIZE] = "gttsize",
 				     [POOL_SIZE] = "page_pool_size",
 				     [NO_SYSTEM_LIMIT] = "no_system_mem_limit" };
 
-const struct boot_parameter *find_parameter(const struct build *build, const char *module, const char *name)
-{
-	FOR_EACH (parameter, build->registry->setup.parameters)
-		if (equal(parameter->module, module) && equal(parameter->name, name))
-			return parameter;
-	return NULL;
-}
-
 /* Whether at most `typos` letters added, dropped or changed make one the other, whatever their case. */
 static bool resembles(const char *typed, const char *name, int typos)
 {

@@ -222,6 +222,14 @@ static void fill_gaps(struct build *build, const struct device *device, struct d
 	}
 }
 
+/* For a device that is no listed GPU. */
+static const char *stray_name(const struct client_record *client)
+{
+	if (client->address[0])
+		return client->address;
+	return client->driver[0] ? client->driver : client->node;
+}
+
 void build_holders(struct build *build)
 {
 	const struct sweep *sweep = &build->registry->sweep;
@@ -244,10 +252,7 @@ void build_holders(struct build *build)
 	}
 	FOR_EACH (client, sweep->clients) {
 		const struct device *device = device_of(build, client);
-		const char *address = device ? device->address
-					     : unique_address(build, client->address[0]	 ? client->address
-								     : client->driver[0] ? client->driver
-											 : client->node);
+		const char *address = device ? device->address : unique_address(build, stray_name(client));
 
 		*PUSH(build->arena, descriptors) =
 			(struct descriptor){ client, &build->holders[client->process], device, address };

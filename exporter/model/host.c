@@ -1,4 +1,4 @@
-#include "exporter/model/findings.h"
+#include "exporter/model/build.h"
 
 #define GTT_FOLLOWS_TTM 6012 /* from this kernel on, for certain. 6.1 sizes GTT by itself */
 
@@ -39,6 +39,14 @@ static struct reading rocm_limit(const struct build *build)
 	int64_t most = total.value - total.value / 64;
 
 	return known(most < 2 * reserved ? most / 2 : most - reserved);
+}
+
+const struct boot_parameter *find_parameter(const struct build *build, const char *module, const char *name)
+{
+	FOR_EACH (parameter, build->registry->setup.parameters)
+		if (equal(parameter->module, module) && equal(parameter->name, name))
+			return parameter;
+	return NULL;
 }
 
 static struct reading gtt_follows_ttm(const struct build *build)

@@ -203,9 +203,12 @@ void tie_server(struct build *build, const struct polled_server *polled, struct 
 	for (size_t i = 0; i < server->models.count; i++)
 		measure(build, &family, &polled->reply.models.at[i], server->models.count == 1,
 			&server->models.at[i]);
-	FOR_EACH (model, server->models)
-		if (runner_of(build, model))
-			runner_of(build, model)->models++;
+	FOR_EACH (model, server->models) {
+		struct holder *runner = runner_of(build, model);
+
+		if (runner)
+			runner->models++;
+	}
 	server->guessed =
 		polled->config->provenance == CONFIGURED && !polled->config->workload && !family.by_port;
 	server->workload = server->workload ?: common_workload(build, &family, server);

@@ -66,7 +66,7 @@ static struct reading common_limit(struct build *build, const struct member *mem
 
 		if (!applies(limit) || (cgroup->kind == WORKLOAD_PROCESS && !is_known(limit)))
 			return INAPPLICABLE;
-		if (count == 1)
+		if (members->cgroup == members[count - 1].cgroup) /* there is only one */
 			return limit;
 		if (!is_known(limit))
 			sum = limit;
@@ -106,6 +106,23 @@ static bool add_cgroup(struct build *build, struct workload *workload, const str
 		entry->dmem_used = reading_add(entry->dmem_used, dmem->used);
 	}
 	return charge->covers_gtt;
+}
+
+/* A list that could not be read may have had any GPU that the workload uses. */
+static void mark_unread_dmem(struct build *build, struct workload *workload, const struct member *members,
+			     size_t count)
+{
+	struct reading state = INAPPLICABLE;
+
+	for (size_t i = 0; i < count; i++)
+		state = reading_add(state, charge_of(build, members[i].cgroup)->dmem_state);
+	if (!is_unknown(state))
+		return;
+	FOR_EACH (use, workload->uses) {
+		struct workload_device *entry = device_entry(build->arena, workload, use->device);
+
+		entry->dmem_used = entry->dmem_limit = state;
+	}
 }
 
 /* On each GPU that KFD knows and that the process uses in any way. */
@@ -152,7 +169,7 @@ static void add_workload(struct build *build, const struct member *members, size
 				     .namespace = clean_name(arena, cgroup->namespace),
 				     .pod = clean_name(arena, cgroup->pod),
 				     .container = clean_name(arena, cgroup->container) };
-	struct reading own_memory = known(0), dmem_state = INAPPLICABLE;
+	struct reading own_memory = known(0);
 	bool covers_gtt = false;
 
 	for (const struct member *member = members; member < members + count; member++) {
@@ -164,17 +181,10 @@ static void add_workload(struct build *build, const struct member *members, size
 		add_queues(build, &workload, member->holder);
 		if (member == members || member[-1].cgroup != member->cgroup)
 			covers_gtt = add_cgroup(build, &workload, member->cgroup);
-		if (workload.kind != WORKLOAD_PROCESS)
-			dmem_state = reading_add(dmem_state, charge_of(build, member->cgroup)->dmem_state);
 	}
 	workload.cgroup_limit = common_limit(build, members, count);
-	FOR_EACH (use, workload.uses) {
-		if (is_unknown(dmem_state)) {
-			struct workload_device *entry = device_entry(arena, &workload, use->device);
-
-			entry->dmem_used = entry->dmem_limit = dmem_state;
-		}
-	}
+	if (workload.kind != WORKLOAD_PROCESS)
+		mark_unread_dmem(build, &workload, members, count);
 	SORT(workload.pids, by_number);
 	workload.gpu_bytes = uses_total(&workload.uses);
 	if (workload.kind == WORKLOAD_PROCESS)

@@ -135,7 +135,6 @@ def routes(host, flags, pki, web):
 
 
 def run(folder):
-    folder.chmod(0o755)  # started as root, the exporter reads as nobody
     meter, pki = build("meter", folder), Identities(folder)
     web = web_flag(folder, tls_server_config=pki.server.files, basic_auth_users={"prometheus": bcrypt("secret", 10)})
     with contextlib.ExitStack() as stack:

@@ -1,6 +1,5 @@
 """--web.config.file: TLS, client certificates, passwords and their renewal."""
 import contextlib
-import http.client
 import re
 import select
 import socket
@@ -253,11 +252,8 @@ def test_a_crowd_of_scrapes_gets_whole_replies_of_several_tls_records(machine, p
                                            "--scrape.timeout=60s"))
         clients = []
         for last in [False] * 299 + [True]:  # more than are kept once they have their answer
-            plain = socket.create_connection(("127.0.0.1", server.port), timeout=60)
-            clients.append(stack.enter_context(context.wrap_socket(plain, server_hostname="127.0.0.1")))
-            hurry = "X-Prometheus-Scrape-Timeout-Seconds: 0.5\r\n" * last
-            clients[-1].sendall(f"GET /metrics HTTP/1.1\r\nHost: localhost\r\n{hurry}\r\n".encode())
+            clients.append(stack.enter_context(connect(server.port, context)))
+            hurry = {"X-Prometheus-Scrape-Timeout-Seconds": "0.5"} if last else {}
+            clients[-1].request("GET", "/metrics", headers=hurry)
         for client in clients:
-            response = http.client.HTTPResponse(client)
-            response.begin()
-            assert len(response.read()) > 16384  # which raises if it is cut short
+            assert len(client.getresponse().read()) > 16384  # which raises if it is cut short
